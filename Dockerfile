@@ -18,7 +18,7 @@ RUN cd /opt/riskcore/lib/*/site-packages \
 RUN cd /tmp && export PATH=/opt/riskcore/bin:$PATH NUMBA_CACHE_DIR=/opt/riskcore/kernels \
  && riskcore warm \
  && riskcore run /source/examples/compare.toml \
- && python -c 'import riskcore.ui.server, streamlit.web.cli' \
+ && python -c 'import riskcore.ui.server.settings, streamlit.web.cli' \
  && chmod -R a+rX /opt/riskcore
 
 FROM ${BASE}

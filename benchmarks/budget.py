@@ -29,7 +29,7 @@ from riskcore.analyses.budget.space import Design, Space
 from riskcore.analyses.budget.spec import Budget, BudgetSpec
 from riskcore.api import run
 from riskcore.metrics.accuracy import Z95
-from riskcore.replicates import replicate
+from riskcore.runtime.replicates import replicate
 from riskcore.simulate import Scenario
 from riskcore.simulate.presets import PRESETS
 

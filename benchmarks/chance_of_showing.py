@@ -14,9 +14,9 @@ import numpy as np
 import riskcore
 from riskcore.analyses.simulate import SPEC
 from riskcore.analyses.simulate.studies import Plan
-from riskcore.comparison import Comparison
-from riskcore.evaluate import Trial
-from riskcore.replicates import replicate
+from riskcore.evaluation.comparison import Comparison
+from riskcore.evaluation.evaluator import Trial
+from riskcore.runtime.replicates import replicate
 from riskcore.simulate import draw
 from riskcore.simulate.presets import PRESETS
 

@@ -11,9 +11,9 @@ import pandas as pd
 
 from benchmarks.timing import cpu, run_r
 from riskcore import api
-from riskcore.history import build_history
 from riskcore.io import CohortSpec, load
-from riskcore.schedule import make_schedule
+from riskcore.schedules.history import build_history
+from riskcore.schedules.schedule import make_schedule
 
 # One pass over the terms, each given the df of lowest AIC while the others keep theirs
 SEARCH = """

@@ -16,13 +16,13 @@ import numpy as np
 import pandas as pd
 
 from riskcore.analyses.compare.sensitivity import shuffle_later_visits
-from riskcore.comparison import Comparison
-from riskcore.evaluate import Trial
-from riskcore.evaluation import EvaluationSpec
-from riskcore.intervals import refitted_scores
-from riskcore.predict.model import ModelSpec
-from riskcore.replicates import replicate
-from riskcore.schedule import make_schedule
+from riskcore.evaluation.comparison import Comparison
+from riskcore.evaluation.evaluator import Trial
+from riskcore.evaluation.risk_models.spec import ModelSpec
+from riskcore.evaluation.spec import EvaluationSpec
+from riskcore.evaluation.uncertainty import refitted_scores
+from riskcore.runtime.replicates import replicate
+from riskcore.schedules.schedule import make_schedule
 from riskcore.simulate import Marker, Scenario, draw
 
 WAVES = np.array([0.0, 2, 4])

@@ -15,7 +15,7 @@ from riskcore.analyses.develop.build import Builder
 from riskcore.analyses.develop.sample import Sample
 from riskcore.analyses.develop.scores import Prediction, predictions
 from riskcore.analyses.develop.spec import AddedValueSpec, BuildSpec
-from riskcore.replicates import replicate
+from riskcore.runtime.replicates import replicate
 
 EFFECTS = (0.6, 0.4, 0)
 

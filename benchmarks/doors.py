@@ -23,7 +23,7 @@ from playwright.sync_api import sync_playwright
 
 from riskcore import analyses, api, warm
 from riskcore.simulate import Marker, Scenario, draw
-from riskcore.ui import links
+from riskcore.ui.kit import links
 from tests.browser.tab import Tab, launch
 from tests.servers import dashboard
 

@@ -16,10 +16,10 @@ import pandas as pd
 
 from riskcore.analyses.next_visit import NextVisitSpec, forecast
 from riskcore.analyses.next_visit.plan import make_plan
-from riskcore.evaluate import evaluate
+from riskcore.evaluation.evaluator import evaluate
 from riskcore.io.examples import SPECS
-from riskcore.replicates import replicate
-from riskcore.schedule import make_schedule
+from riskcore.runtime.replicates import replicate
+from riskcore.schedules.schedule import make_schedule
 from riskcore.simulate import Correlation, Marker, Scenario, draw
 
 WAVES = (0, 1, 3, 6, 11)

@@ -12,7 +12,7 @@ from survival.regression import coxph_fit
 
 from benchmarks.timing import cpu, run_r
 from riskcore.metrics import accuracy
-from riskcore.metrics.outcomes import Outcomes
+from riskcore.metrics.ipcw import Outcomes
 from riskcore.models import fit_cox
 
 COLUMNS = [f"x{j}" for j in range(10)]

@@ -22,7 +22,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import connect
 
 from riskcore import analyses
-from riskcore.ui import links
+from riskcore.ui.kit import links
 from tests.servers import ROOT, dashboard
 
 PAUSE = (3, 7)  # seconds that a user looks before moving again

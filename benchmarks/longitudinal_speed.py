@@ -18,7 +18,7 @@ from riskcore.io.examples import SPECS
 from riskcore.models.mixed import fit_mixed
 from riskcore.models.profiles import fit_profiles
 from riskcore.simulate import Marker, Scenario, draw
-from riskcore.simulate.estimate import estimate_scenario
+from riskcore.simulate.estimate.scenario import estimate_scenario
 
 FRAMINGHAM = Path("../shared/cohorts/frmgham2.csv")
 NLME = """library(nlme); d$t <- d$TIME / 365.25

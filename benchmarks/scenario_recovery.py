@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.forecast_coverage import WORLDS
-from riskcore.replicates import replicate
+from riskcore.runtime.replicates import replicate
 from riskcore.simulate import draw
-from riskcore.simulate.estimate import estimate_scenario
-from riskcore.simulate.estimate_movement import MOVES
+from riskcore.simulate.estimate.movement import MOVES
+from riskcore.simulate.estimate.scenario import estimate_scenario
 
 WORLD = WORLDS["three markers, absences"].changed(follow_up=7)
 

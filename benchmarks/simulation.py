@@ -18,7 +18,7 @@ from scipy.stats import rankdata
 from benchmarks.timing import cpu, run_r
 from riskcore.analyses.simulate.figure_1 import papers_plan
 from riskcore.analyses.simulate.studies import run_study
-from riskcore.replicates import generator
+from riskcore.runtime.replicates import generator
 
 PEOPLE, BETA, CORRELATION, SHAPE, SCALE = 10_000, 0.2, 0.4, 6.1, 76.66
 

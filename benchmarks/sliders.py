@@ -17,9 +17,9 @@ from playwright.sync_api import sync_playwright
 
 import riskcore
 from riskcore.analyses.simulate import SPEC
-from riskcore.report.simulate import exhibits
+from riskcore.analyses.simulate.report import exhibits
 from riskcore.simulate.presets import FIRST, PRESETS
-from riskcore.ui import links
+from riskcore.ui.kit import links
 from tests.browser.tab import PATIENCE, Tab, launch
 from tests.servers import dashboard
 

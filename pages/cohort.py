@@ -3,17 +3,17 @@
 import streamlit as st
 from pydantic import ValidationError
 
-from riskcore import ui
 from riskcore.analyses import TITLES
 from riskcore.analyses.messages import explain
 from riskcore.errors import CohortError, RiskcoreError
 from riskcore.io import CohortSpec
-from riskcore.ui import cohort_preview as preview
-from riskcore.ui.cohort import desk, offer_examples
-from riskcore.ui.cohort_form import Form
-from riskcore.ui.cohort_upload import open_roles, save_roles, uploaders
+from riskcore.ui import kit
+from riskcore.ui.cohort import preview as preview
+from riskcore.ui.cohort.desk import desk, offer_examples
+from riskcore.ui.cohort.form import Form
+from riskcore.ui.cohort.upload import open_roles, save_roles, uploaders
 
-ui.start_page(
+kit.start_page(
     "Your cohort",
     "Bring your file as it is, or try an example. It stays in this server's memory, for this "
     "browser tab only.",
@@ -28,7 +28,7 @@ if state.remembered:
 if (draft := state.draft) is None:
     st.stop()
 
-st.caption(ui.plain(" and ".join(file.name for file in draft.files)))
+st.caption(kit.plain(" and ".join(file.name for file in draft.files)))
 headline, actions = st.container(), st.container()
 questions, understood = st.columns([2, 3], gap="large")
 form, data, trouble = Form(draft), None, ""
@@ -53,11 +53,11 @@ if data is None:
         state.loaded = state.source = None  # it must not go on passing for a whole cohort
     with headline:
         if trouble:
-            ui.problem(trouble)
+            kit.problem(trouble)
             for section in form.where_to_look(trouble):
                 st.caption(f"The setting is under “{section}”, at the foot of the form.")
         else:
-            st.info("  \n".join(ui.plain(question) for question in form.fields.questions))
+            st.info("  \n".join(kit.plain(question) for question in form.fields.questions))
         if state.loaded:
             st.caption("Until this is settled, the other pages use the cohort as it was.")
     with understood:
@@ -83,15 +83,15 @@ with bar:
 
 with headline:
     try:
-        ui.answer(preview.sentence(data))
+        kit.answer(preview.sentence(data))
     except CohortError as error:
-        st.warning(ui.plain(f"{error} Until then, only analyses that need no baseline can run."))
+        st.warning(kit.plain(f"{error} Until then, only analyses that need no baseline can run."))
         data = data.with_everyone()
 with understood:
     if data.notes:
         st.header("Keep in mind", anchor=False)
-        st.markdown("\n".join(f"- {ui.plain(note)}" for note in data.notes))
+        st.markdown("\n".join(f"- {kit.plain(note)}" for note in data.notes))
     for exhibit in [preview.ledger(data), *preview.exhibits(data)]:
-        ui.show(exhibit)
+        kit.show(exhibit)
     with st.expander("The first rows of your file"):
         preview.show_first_rows(draft.files)

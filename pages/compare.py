@@ -4,15 +4,15 @@ from typing import Any
 
 import streamlit as st
 
-from riskcore import ui
 from riskcore.analyses.compare import CompareSpec
-from riskcore.report.compare import cohort, models, scores
-from riskcore.report.compare.view import View
+from riskcore.analyses.compare.report import cohort, models, scores
+from riskcore.analyses.compare.report.view import View
+from riskcore.core.spec import duration
 from riskcore.report.exhibit import Exhibit
-from riskcore.schedule import label
-from riskcore.spec import duration
-from riskcore.ui import compare_form
-from riskcore.ui.cohort import require_cohort
+from riskcore.schedules.schedule import label
+from riskcore.ui import kit
+from riskcore.ui.cohort.desk import require_cohort
+from riskcore.ui.forms import compare, studies
 
 HOLDS, MODELS = "Does the answer hold?", "The models"
 TOPICS = {  # the exhibits of each tab, and what can be chosen for them
@@ -26,20 +26,20 @@ TOPICS = {  # the exhibits of each tab, and what can be chosen for them
 }
 ASKED = {"landmark": "Predicted at", "reference": "Compared with", "schedule": "Schedule"}
 
-ui.start_page("Compare schedules", "Which of your cohort's visits could have been skipped?")
+kit.start_page("Compare schedules", "Which of your cohort's visits could have been skipped?")
 with st.sidebar:
     form = st.container()
-    study = ui.study_upload(CompareSpec)
+    study = studies.study_upload(CompareSpec)
 data = require_cohort()
 answer, progress, top = st.empty(), st.container(), st.container()
 with form:
-    spec = compare_form.settings(study, data)
+    spec = compare.settings(study, data)
 with st.expander("Change the schedules and prices", icon=":material/edit_calendar:"):
-    spec = compare_form.schedules(spec, data.cohort)
+    spec = compare.schedules(spec, data.cohort)
 tabs = dict(zip(TOPICS, st.tabs(list(TOPICS), key="compare.tab", on_change="rerun"), strict=True))
 topic = next(name for name, tab in tabs.items() if tab.open)
 with tabs[HOLDS]:
-    spec = ui.revised(spec, sensitivity=ui.toggle(spec, "sensitivity"))
+    spec = kit.revised(spec, sensitivity=kit.toggle(spec, "sensitivity"))
 with tabs[topic]:
     choices = st.container(horizontal=True, width=760)
     detail = st.container()
@@ -55,7 +55,7 @@ def choose(name: str, options: list[Any], start: Any) -> Any:
     """Asked once a run, when the first result has told us the options."""
     if name not in asked:
         words: Any = {"landmark": duration, "term": models.term_label}.get(name, label)
-        kept = ui.keep(f"compare.{name}.{options}", start)
+        kept = kit.keep(f"compare.{name}.{options}", start)
         asked[name] = choices.selectbox(ASKED.get(name, "Term"), options, format_func=words, **kept)
     return asked[name]
 
@@ -77,15 +77,15 @@ def details(view: View) -> list[Exhibit]:
 
 asked: dict[str, Any] = {}
 with progress:
-    for later, result in enumerate(ui.refine(spec, data)):
+    for later, result in enumerate(kit.refine(spec, data)):
         view = View.usual(result)
         if not later:  # these are final from the start
             with answer:
-                ui.answer(result.answer)
+                kit.answer(result.answer)
             with top:
                 for make in (scores.auc_over_time, scores.losses, scores.timeline):
-                    ui.show(make(view))
+                    kit.show(make(view))
         with slot().container():
             for exhibit in details(view):
-                ui.show(exhibit)
-ui.notes_and_downloads(result)
+                kit.show(exhibit)
+studies.notes_and_downloads(result)

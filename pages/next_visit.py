@@ -1,16 +1,17 @@
 import streamlit as st
 
-from riskcore import ui
 from riskcore.analyses.next_visit import NextVisitSpec, need_outcome
-from riskcore.report import next_visit as report
-from riskcore.spec import duration
-from riskcore.ui.cohort import require_cohort
-from riskcore.ui.next_visit_form import next_visit_form
+from riskcore.analyses.next_visit import report as report
+from riskcore.core.spec import duration
+from riskcore.ui import kit
+from riskcore.ui.cohort.desk import require_cohort
+from riskcore.ui.forms import studies
+from riskcore.ui.forms.next_visit import next_visit_form
 
-ui.start_page("Next visit", "Should a running study measure again now, later, or never?")
+kit.start_page("Next visit", "Should a running study measure again now, later, or never?")
 with st.sidebar:
     form = st.container()
-    study = ui.study_upload(NextVisitSpec)
+    study = studies.study_upload(NextVisitSpec)
 data = require_cohort()
 need_outcome(data)
 with form:
@@ -18,12 +19,12 @@ with form:
 
 answer, progress, overview = st.empty(), st.container(), st.empty()
 with progress:
-    for result in ui.refine(spec, data):
+    for result in kit.refine(spec, data):
         with answer:
-            ui.answer(result.answer)
+            kit.answer(result.answer)
         with overview.container():
             for exhibit in report.choices(result):
-                ui.show(exhibit)
+                kit.show(exhibit)
 
 names = ["Backtest", "Over time", "Net benefit", "Does the simulation fit?"]
 backtest, over_time, benefit, fit = st.tabs(names, key="next_visit.tab", on_change="rerun")
@@ -33,7 +34,7 @@ if benefit.open:
             "Predictions made at", report.judged(result)[::-1], format_func=duration
         )
         for exhibit in report.net_benefit(result, landmark):
-            ui.show(exhibit)
+            kit.show(exhibit)
 for tab, exhibits in (
     (backtest, report.backtest),
     (over_time, report.over_time),
@@ -42,7 +43,7 @@ for tab, exhibits in (
     if tab.open:
         with tab:
             for exhibit in exhibits(result):
-                ui.show(exhibit)
+                kit.show(exhibit)
 if "backtest" not in result.tables:
     backtest.info("No wave was hidden. If you asked for a backtest, the notes below say why.")
-ui.notes_and_downloads(result)
+studies.notes_and_downloads(result)

@@ -2,16 +2,17 @@ from functools import cache
 
 import streamlit as st
 
-from riskcore import ui
 from riskcore.analyses.simulate import SPEC, figure_1
-from riskcore.report import simulate as report
-from riskcore.ui.plan_form import plan_form
-from riskcore.ui.scenario_cohort import show_cohort_checks
-from riskcore.ui.scenario_state import current_draft
+from riskcore.analyses.simulate import report as report
+from riskcore.ui import kit
+from riskcore.ui.forms import studies
+from riskcore.ui.forms.plan import plan_form
+from riskcore.ui.forms.scenario.cohort import show_cohort_checks
+from riskcore.ui.forms.scenario.state import current_draft
 
 VIEWS = {"AUC": report.auc_over_time, "Gain over baseline only": report.gain_over_time}
 
-ui.start_page(
+kit.start_page(
     "Plan a new study",
     "How often is it worth measuring again? Describe your study on the left. "
     "Age is in the model, and each known predictor leaves a marker less to add.",
@@ -26,12 +27,16 @@ chart_place, summary_place, benefit_head, detail_place, what_if, take_away, pape
 )
 with st.sidebar:
     form = st.container()
-    loaded = ui.study_upload(SPEC)
+    loaded = studies.study_upload(SPEC)
 with form:
     spec = plan_form(loaded)
 
 view = switch.segmented_control(
-    "Chart", list(VIEWS), required=True, label_visibility="collapsed", **ui.keep("plan.view", "AUC")
+    "Chart",
+    list(VIEWS),
+    required=True,
+    label_visibility="collapsed",
+    **kit.keep("plan.view", "AUC"),
 )
 with benefit_head:
     filled = spec.filled()
@@ -41,22 +46,22 @@ with benefit_head:
         format_func="Year {:.3g}".format,
         width=280,
         help="Net benefit weighs cases found against false alarms, at one time.",
-        **ui.keep(f"plan.landmark.{filled.evaluation.landmarks}", report.usual_landmark(filled)),
+        **kit.keep(f"plan.landmark.{filled.evaluation.landmarks}", report.usual_landmark(filled)),
     )
 with what_if:
     st.header("What would change the answer?", anchor=False)
     if st.toggle(
         "Try other assumptions",
         help=f"{SPEC.model_fields['sensitivity'].description} It takes longer.",
-        **ui.keep("plan.what_if", bool(loaded and loaded.sensitivity)),
+        **kit.keep("plan.what_if", bool(loaded and loaded.sensitivity)),
     ):
-        spec = ui.revised(spec, sensitivity=spec.scenario.markers[current_draft().marker].name)
+        spec = kit.revised(spec, sensitivity=spec.scenario.markers[current_draft().marker].name)
 with paper:
     st.header("The paper's own simulation", anchor=False)
     redraw = st.toggle(
         "Redraw Figure 1 of Reinikainen, Karvanen and Tolonen (2015)",
         help="Ten settings, each with 1,000 cohorts of 10,000 people, by the paper's protocol.",
-        **ui.keep("plan.figure_1", False),
+        **kit.keep("plan.figure_1", False),
     )
 
 # Each slot is made when first needed, so the last picture stays in view until then.
@@ -64,35 +69,35 @@ places = answer_place, chart_place, summary_place, detail_place, what_if.contain
 answer, chart, summary, detail, variants = (cache(place.empty) for place in places)
 drawn = None
 with progress:
-    for result in ui.refine(spec):
+    for result in kit.refine(spec):
         if result["metrics"] is not drawn:
             with answer():
-                ui.answer(result.answer)
+                kit.answer(result.answer)
             with chart():
-                ui.show(VIEWS[view](result))
+                kit.show(VIEWS[view](result))
         if result["metrics"] is not drawn and result.summary["state"] != "sketch":
             with summary().container():
                 for make in (report.gains, report.timeline):
-                    ui.show(make(result))
+                    kit.show(make(result))
             with detail().container():
                 for row in filter(
                     None, [report.net_benefit(result, landmark), report.paired(result)]
                 ):
                     for column, exhibit in zip(st.columns(len(row)), row, strict=True):
                         with column:
-                            ui.show(exhibit)
-                ui.show(report.losses(result))
+                            kit.show(exhibit)
+                kit.show(report.losses(result))
         drawn = result["metrics"]
         if spec.sensitivity:
             with variants().container():
                 for exhibit in report.sensitivity(result):
-                    ui.show(exhibit)
+                    kit.show(exhibit)
 with take_away:
-    ui.notes_and_downloads(result)
+    studies.notes_and_downloads(result)
 
 if redraw:
     with paper:
         figure = st.empty()
-        for redrawn in ui.refine(figure_1.Figure1Spec(seed=spec.seed), steps=figure_1.steps):
+        for redrawn in kit.refine(figure_1.Figure1Spec(seed=spec.seed), steps=figure_1.steps):
             with figure:
-                ui.show(report.figure_1(redrawn))
+                kit.show(report.figure_1(redrawn))

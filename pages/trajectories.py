@@ -1,42 +1,43 @@
 import streamlit as st
 
-from riskcore import ui
 from riskcore.analyses.trajectories import TrajectoriesSpec
+from riskcore.analyses.trajectories import report as report
+from riskcore.analyses.trajectories.charts import individual_paths
 from riskcore.analyses.trajectories.paths import sample_paths
 from riskcore.analyses.trajectories.subject import at_entry, followable, groupings
 from riskcore.analyses.trajectories.words import marker_label
-from riskcore.charts.trajectories import individual_paths
-from riskcore.report import trajectories as report
+from riskcore.core.spec import duration
 from riskcore.report.exhibit import Exhibit
-from riskcore.spec import duration
-from riskcore.ui.cohort import require_cohort
+from riskcore.ui import kit
+from riskcore.ui.cohort.desk import require_cohort
+from riskcore.ui.forms import studies
 
-ui.start_page("Trajectories", "How does a marker move over time, and how soon does it go stale?")
+kit.start_page("Trajectories", "How does a marker move over time, and how soon does it go stale?")
 with st.sidebar:
     form = st.container()
-    study = ui.study_upload(TrajectoriesSpec)
+    study = studies.study_upload(TrajectoriesSpec)
 data = require_cohort()
 cohort = data.with_everyone().cohort
 
 with form:
     start = study or TrajectoriesSpec(cohort=data.spec)
-    marker = ui.choice(start.model, "marker", followable(cohort))
+    marker = kit.choice(start.model, "marker", followable(cohort))
     groups = {name: name for name in groupings(cohort) if name != marker}
-    group = ui.choice(start.model, "group", {None: "No groups", **groups})
+    group = kit.choice(start.model, "group", {None: "No groups", **groups})
     kinds = {"mixed": "Mixed model", "profiles": "Response profiles"}
-    kind = ui.choice(start.model, "kind", kinds, radio=True)
+    kind = kit.choice(start.model, "kind", kinds, radio=True)
     covariates, waves = (), None
     if kind == "mixed":
         known = [name for name in at_entry(cohort) if name not in (marker, group)]
-        covariates = ui.choices(start.model, "covariates", known, placeholder="Nothing")
+        covariates = kit.choices(start.model, "covariates", known, placeholder="Nothing")
     with st.expander("Advanced"):
         if kind == "profiles":
             offered = {wave: duration(wave) for wave in start.model.waves or ()}
             offered |= {wave: duration(wave) for wave in cohort.waves.tolist()}
-            waves = ui.choices(start.model, "waves", offered, placeholder="Automatic") or None
-        robust = ui.choice(start.model, "robust", {None: "Automatic", True: "Yes", False: "No"})
+            waves = kit.choices(start.model, "waves", offered, placeholder="Automatic") or None
+        robust = kit.choice(start.model, "robust", {None: "Automatic", True: "Yes", False: "No"})
 
-model = ui.revised(
+model = kit.revised(
     start.model,
     marker=marker,
     group=group,
@@ -45,10 +46,10 @@ model = ui.revised(
     waves=waves,
     robust=robust,
 )
-*_, result = ui.refine(ui.revised(start, cohort=data.spec, model=model), data)
+*_, result = kit.refine(kit.revised(start, cohort=data.spec, model=model), data)
 
-ui.answer(result.answer)
-ui.show(report.mean_course(result))
+kit.answer(result.answer)
+kit.show(report.mean_course(result))
 names = ["Model", "Individual paths", "Correlation", "Dropout"]
 tables, people, agreement, dropout = st.tabs(names, key="trajectories.tab", on_change="rerun")
 for tab, exhibits in (
@@ -59,13 +60,13 @@ for tab, exhibits in (
     if tab.open:
         with tab:
             for exhibit in exhibits(result):
-                ui.show(exhibit)
+                kit.show(exhibit)
 if people.open:
     with people:
-        count = st.slider("People shown", 1, 100, **ui.keep("trajectories.people", 12))
+        count = st.slider("People shown", 1, 100, **kit.keep("trajectories.people", 12))
         chart = individual_paths(
             sample_paths(result.spec, cohort, count), marker_label(result.spec)
         )
         caption = "People picked at random. Their paths are shown here only, never in a report."
-        ui.show(Exhibit("Individual paths", caption, chart))
-ui.notes_and_downloads(result)
+        kit.show(Exhibit("Individual paths", caption, chart))
+studies.notes_and_downloads(result)

@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from riskcore.api import run as run
     from riskcore.api import save as save
-    from riskcore.cohort import Cohort as Cohort
+    from riskcore.core.cohort import Cohort as Cohort
+    from riskcore.core.result import Result as Result
     from riskcore.errors import RiskcoreError as RiskcoreError
     from riskcore.io import CohortSpec as CohortSpec
     from riskcore.io import from_frames as from_frames
-    from riskcore.result import Result as Result
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "run": "api",
     "save": "api",
-    "Cohort": "cohort",
+    "Cohort": "core.cohort",
     "RiskcoreError": "errors",
     "CohortSpec": "io",
     "from_frames": "io",
-    "Result": "result",
+    "Result": "core.result",
 }
 __all__ = list(_HOMES)
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 from threadpoolctl import threadpool_limits
 
 from riskcore import analyses
+from riskcore.core.spec import Study
 from riskcore.errors import RiskcoreError
-from riskcore.spec import Study
 
 if TYPE_CHECKING:
+    from riskcore.core.result import Result, Step
     from riskcore.io import Loaded
-    from riskcore.result import Result, Step
 
 StudyLike = str | os.PathLike[str] | Study | Mapping[str, Any]
 FILE_KEYS = ("file", "visits_file", "labels_file")
@@ -74,7 +74,7 @@ def save(result: "Result[Any]", out: str | os.PathLike[str], *, study: Path | No
 
     `study` is the file that was run, if any: its cohort's paths are relative to it.
     """
-    from riskcore.report.outputs import outputs
+    from riskcore.analyses.outputs import outputs
 
     out = Path(out)
     folder = study.parent if study else Path()

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from riskcore import __version__
+from riskcore.core.home import HOME
 from riskcore.errors import RiskcoreError, SpecError
-from riskcore.home import HOME
 
 BAR = 30  # characters
 

@@ -5,8 +5,9 @@ from functools import partial
 from itertools import dropwhile, islice
 from pathlib import Path
 
-from riskcore import analyses, api, pool, workers
-from riskcore.home import HOME
+from riskcore import analyses, api
+from riskcore.core.home import HOME
+from riskcore.runtime import pool, workers
 
 EXAMPLES = HOME / "examples"
 STEPS = 3  # a first result may be a sketch, which needs fewer kernels than the rest

@@ -17,11 +17,11 @@ from riskcore.analyses.budget.search import Search
 from riskcore.analyses.budget.size import Precision
 from riskcore.analyses.budget.space import Design, Space, keys
 from riskcore.analyses.budget.subcohort import pooled_correlation, subcohort_table
+from riskcore.analyses.outputs import outputs
 from riskcore.errors import SpecError
-from riskcore.evaluate import evaluate
-from riskcore.report.outputs import outputs
+from riskcore.evaluation.evaluator import evaluate
+from riskcore.runtime.workers import work
 from riskcore.simulate import draw
-from riskcore.workers import work
 from tests.support import reference, shared
 
 FLAT = {"hazard_by_age": [[0, 0.05]], "entry_age": 50, "follow_up": 5}  # 5 events in 100 years
@@ -148,7 +148,7 @@ def test_standard_error_is_one_over_root_events_and_grows_with_dilution():
 
 @pytest.mark.parametrize("listed", [True, False], ids=["all ranked", "climbed"])
 def test_the_pick_is_within_a_thousandth_of_the_true_best(listed, monkeypatch):
-    monkeypatch.setattr("riskcore.analyses.budget.guide.LISTED", 1000 * listed)
+    monkeypatch.setattr("riskcore.analyses.budget.surrogate.LISTED", 1000 * listed)
     long, when = {"follow_up": 9}, {"landmarks": [1, 3, 4, 8], "horizon": 1}
     search = chosen(study(scenario=long, evaluation=when, total=36_500))
     space = search.space

@@ -7,7 +7,7 @@ from riskcore.metrics.concordance import harrell_c
 from riskcore.metrics.explained import inaccuracy
 from riskcore.metrics.separation import explained_by_d, rankits
 from riskcore.models import fit_cox
-from riskcore.models.fitter import CoxLikelihood, slope
+from riskcore.models.building.fitter import CoxLikelihood, slope
 from tests.support import dataset, gbsg, reference
 
 CASES = reference("c_d_v")

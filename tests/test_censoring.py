@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from riskcore.censoring import Censoring, ends_differ_by
 from riskcore.io import CohortSpec, from_frames
+from riskcore.metrics.censoring import Censoring, ends_differ_by
 from tests.support import dataset, toy_cohort
 
 

@@ -14,7 +14,7 @@ import riskcore
 from riskcore import analyses
 from riskcore.cli import main
 from riskcore.errors import SpecError
-from riskcore.ui import links
+from riskcore.ui.kit import links
 from tests.support import ROOT, dataset
 
 EXAMPLES = sorted((ROOT / "examples").glob("*.toml"))

@@ -9,19 +9,19 @@ from numpy.testing import assert_allclose
 import riskcore
 from riskcore.analyses import study_text
 from riskcore.analyses.compare.sensitivity import NOISE_CONTROL, shuffle_later_visits
-from riskcore.comparison import Comparison
 from riskcore.errors import SpecError
-from riskcore.evaluate import Trial
-from riskcore.evaluation import EvaluationSpec
+from riskcore.evaluation.comparison import Comparison
+from riskcore.evaluation.evaluator import Trial
+from riskcore.evaluation.risk_models.spec import ModelSpec
+from riskcore.evaluation.spec import EvaluationSpec
+from riskcore.evaluation.verdict import judge
 from riskcore.io import CohortSpec
 from riskcore.models import fit_cox
-from riskcore.models.bases import PSpline
-from riskcore.models.risk_sets import RiskSets
-from riskcore.models.smoothing import bend, choose_df, fit_smooth, straight
-from riskcore.predict.model import ModelSpec
+from riskcore.models.cox.risk_sets import RiskSets
+from riskcore.models.cox.smoothing import bend, choose_df, fit_smooth, straight
+from riskcore.models.splines import PSpline
 from riskcore.report.document import report_html
-from riskcore.schedule import make_schedule
-from riskcore.verdict import judge
+from riskcore.schedules.schedule import make_schedule
 from tests.support import dataset, pbc_intervals, reference, shared, toy_cohort
 
 ROLES = {
@@ -364,8 +364,8 @@ def test_a_large_cohort_resampled_in_part_gets_the_width_of_the_whole(monkeypatc
         return list(found.resample(60, 1))[-1][1].overall["idi"][1, 0]
 
     whole = width()
-    monkeypatch.setattr("riskcore.comparison.RESAMPLED_PEOPLE", 1000)
-    monkeypatch.setattr("riskcore.comparison.RESAMPLED_EVENTS", 1)
+    monkeypatch.setattr("riskcore.evaluation.comparison.RESAMPLED_PEOPLE", 1000)
+    monkeypatch.setattr("riskcore.evaluation.comparison.RESAMPLED_EVENTS", 1)
     assert found.resampled_share == 0.25 and width() == pytest.approx(whole, rel=0.35)
 
 

@@ -4,10 +4,10 @@ from numpy.testing import assert_allclose
 
 from riskcore.errors import FitError
 from riskcore.models import fit_cox, fit_weibull
-from riskcore.models.bases import PSpline, RestrictedCubic
-from riskcore.models.partial import partial_likelihood, sum_over_sets
-from riskcore.models.residuals import proportional_hazards_test, transformed_time
-from riskcore.models.risk_sets import RiskSets
+from riskcore.models.cox.partial import partial_likelihood, sum_over_sets
+from riskcore.models.cox.residuals import proportional_hazards_test, transformed_time
+from riskcore.models.cox.risk_sets import RiskSets
+from riskcore.models.splines import PSpline, RestrictedCubic
 from tests.support import dataset, gbsg, pbc_intervals, reference
 
 SET_B = np.array(

@@ -12,12 +12,12 @@ from scipy.special import expit, logit
 import riskcore
 from riskcore.analyses import study_text
 from riskcore.analyses.develop import closer
+from riskcore.analyses.develop import report as report
+from riskcore.analyses.develop.report.common import model_of
+from riskcore.analyses.develop.report.use import equation_lines
 from riskcore.errors import RiskcoreError
 from riskcore.io import CohortSpec, examples, from_frames, load
 from riskcore.models import fit_cox
-from riskcore.report import develop as report
-from riskcore.report.develop.common import model_of
-from riskcore.report.develop.use import equation_lines
 from tests.support import ROOT, dataset, gbsg, reference, shared
 
 FIVE = ("age", "grade", "lognodes", "logpgr", "hormon")

@@ -14,7 +14,7 @@ import tomli_w
 from riskcore import cli
 from riskcore.analyses import make_study, read_settings
 from riskcore.errors import SpecError
-from riskcore.workers import work
+from riskcore.runtime.workers import work
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

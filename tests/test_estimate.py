@@ -4,14 +4,14 @@ from functools import cache
 import numpy as np
 import pytest
 
-from riskcore.cohort import EVENT
+from riskcore.core.cohort import EVENT
 from riskcore.errors import FitError, SpecError
 from riskcore.io import load
 from riskcore.io.examples import SPECS
 from riskcore.report.estimate import exhibits
 from riskcore.simulate import Correlation, Fixed, Hazard, Marker, Scenario, draw
-from riskcore.simulate.estimate import estimate_scenario
-from riskcore.simulate.estimate_check import check
+from riskcore.simulate.estimate.check import check
+from riskcore.simulate.estimate.scenario import estimate_scenario
 from riskcore.simulate.world import world_of
 
 SBP = Marker(

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from riskcore.censoring import Censoring
-from riskcore.cohort import Cohort
+from riskcore.core.cohort import Cohort
 from riskcore.errors import SpecError
-from riskcore.evaluate import Trial, evaluate
-from riskcore.evaluation import EvaluationSpec
-from riskcore.history import build_history, rows_at
+from riskcore.evaluation.evaluator import Trial, evaluate
+from riskcore.evaluation.risk_models.spec import ModelSpec
+from riskcore.evaluation.scores import Window
+from riskcore.evaluation.spec import EvaluationSpec
+from riskcore.metrics.censoring import Censoring
 from riskcore.models import fit_cox, newton
-from riskcore.predict.model import ModelSpec
-from riskcore.schedule import make_schedule
-from riskcore.scores import Window
+from riskcore.schedules.history import build_history, rows_at
+from riskcore.schedules.schedule import make_schedule
 from tests.support import pbc_cohort, pbc_intervals, reference, toy_cohort
 
 PAPER = ModelSpec(kind="time_dependent_cox", time_scale="age", features=("mean", "change"))
@@ -128,7 +128,7 @@ def test_held_out_outcomes_never_reach_their_own_predictions(model, monkeypatch)
     cohort.markers["x"][cohort.first_visit[::9]] = np.nan  # so imputation is learned too
     trial, before = risks(cohort, model)
     flipped = replace(cohort, status=np.where(trial.fold == 0, 1 - cohort.status, cohort.status))
-    monkeypatch.setattr("riskcore.evaluate.deal_folds", lambda *_: trial.fold)
+    monkeypatch.setattr("riskcore.evaluation.evaluator.deal_folds", lambda *_: trial.fold)
     _, after = risks(flipped, model)
     for window, old, new in zip(trial.windows, before, after, strict=True):
         assert_allclose(old[window.fold == 0], new[window.fold == 0], rtol=1e-9)

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pydantic import ValidationError
 
 from riskcore.io import CohortSpec, from_frames
-from riskcore.io.waves import find_waves
+from riskcore.io.layouts.waves import find_waves
 from riskcore.models import fit_cox
 from tests.cohort_files import NO_OUTCOME, PLAIN, ROLES, assert_sound, change, read, refusal
 

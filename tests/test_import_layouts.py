@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from riskcore.io import CohortSpec, from_files, from_frames
-from riskcore.io.suggest import suggest
+from riskcore.io.suggestion.roles import suggest
 from tests.cohort_files import assert_same, assert_sound, files
 
 PLANNED = [0, 365, 730, 1826]

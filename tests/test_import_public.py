@@ -12,7 +12,7 @@ from riskcore import cli
 from riskcore.errors import CohortError
 from riskcore.io import CohortSpec, from_files, from_frames, load
 from riskcore.io.examples import SPECS
-from riskcore.io.suggest import suggest
+from riskcore.io.suggestion.roles import suggest
 from tests.cohort_files import CORRECTIONS, assert_same, assert_sound, catalog, change, public
 from tests.support import ROOT, dataset, shared
 

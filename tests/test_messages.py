@@ -4,8 +4,8 @@ import pytest
 from pydantic import Field, ValidationError, model_validator
 
 from riskcore.analyses.messages import explain
-from riskcore.schedule import ScheduleSpec
-from riskcore.spec import Spec, Years
+from riskcore.core.spec import Spec, Years
+from riskcore.schedules.schedule import ScheduleSpec
 
 
 class Assay(Spec, frozen=True):

@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from riskcore.metrics import accuracy as a
 from riskcore.metrics import calibration as c
-from riskcore.metrics.outcomes import Outcomes
+from riskcore.metrics.ipcw import Outcomes
 from tests.support import dataset, gbsg, reference
 
 

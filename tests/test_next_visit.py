@@ -9,12 +9,12 @@ import riskcore
 from riskcore.analyses.next_visit import NextVisitSpec, forecast
 from riskcore.analyses.next_visit.gains import spread
 from riskcore.analyses.next_visit.plan import make_plan
-from riskcore.cohort import CENSORED, EVENT
+from riskcore.analyses.outputs import outputs
+from riskcore.core.cohort import CENSORED, EVENT
 from riskcore.errors import SpecError
-from riskcore.evaluate import evaluate
+from riskcore.evaluation.evaluator import evaluate
 from riskcore.io import CohortSpec, from_frames
-from riskcore.report.outputs import outputs
-from riskcore.schedule import make_schedule
+from riskcore.schedules.schedule import make_schedule
 from riskcore.simulate import Marker, Scenario, draw
 from tests.support import shared
 
@@ -200,7 +200,7 @@ def test_a_visit_now_adds_to_one_made_today():
 
 
 def test_a_sampled_cohort_is_still_counted_whole(monkeypatch):
-    monkeypatch.setattr("riskcore.simulate.estimate.MOST_PEOPLE", 750)
+    monkeypatch.setattr("riskcore.simulate.estimate.scenario.MOST_PEOPLE", 750)
     frame = records()
     frame = frame.assign(end=frame.end.mask((frame.id % 10 == 0) & (frame.status == 0), 6.5))
     result = run(frame.query("time < end"), **AUC_ONLY)

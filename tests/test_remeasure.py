@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from riskcore.cohort import CENSORED, EVENT, Cohort
+from riskcore.core.cohort import CENSORED, EVENT, Cohort
 from riskcore.errors import SpecError
-from riskcore.evaluate import Trial
-from riskcore.evaluation import EvaluationSpec
-from riskcore.predict.model import ModelSpec
-from riskcore.remeasure import WHOM
-from riskcore.schedule import Remeasure, ScheduleSpec, make_schedule
+from riskcore.evaluation.evaluator import Trial
+from riskcore.evaluation.risk_models.spec import ModelSpec
+from riskcore.evaluation.spec import EvaluationSpec
+from riskcore.schedules.rules import WHOM
+from riskcore.schedules.schedule import Remeasure, ScheduleSpec, make_schedule
 from tests.support import pbc_cohort, toy_cohort
 
 every_rule = pytest.mark.parametrize("whom", WHOM)
@@ -76,7 +76,7 @@ def test_a_rule_sees_only_the_measurements_that_it_took(whom):
 def test_no_held_out_outcome_reaches_a_cross_validated_prediction(whom, monkeypatch):
     cohort = toy_cohort(900, 2)
     fold = np.arange(900) % 3
-    monkeypatch.setattr("riskcore.evaluate.deal_folds", lambda *_: fold)
+    monkeypatch.setattr("riskcore.evaluation.evaluator.deal_folds", lambda *_: fold)
     flipped = replace(cohort, status=np.where(fold == 0, EVENT - cohort.status, cohort.status))
     evaluation = EvaluationSpec(landmarks=(2, 4, 6), horizon=2, folds=3)
     trials = [Trial(c, ModelSpec(), evaluation, None) for c in (cohort, flipped)]

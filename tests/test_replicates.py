@@ -15,10 +15,10 @@ import psutil
 import pytest
 from threadpoolctl import threadpool_info
 
-from riskcore import pool, workers
 from riskcore.errors import FitError, RiskcoreError
 from riskcore.models import fit_cox
-from riskcore.replicates import replicate, spread
+from riskcore.runtime import pool, workers
+from riskcore.runtime.replicates import replicate, spread
 from tests.servers import ROOT, eventually, free_port, serving
 
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from riskcore.errors import FitError
-from riskcore.models.fitter import CoxLikelihood, Fitter
-from riskcore.models.fractional import best_powers, mfp
+from riskcore.models.building.fitter import CoxLikelihood, Fitter
+from riskcore.models.building.mfp import best_powers, mfp
+from riskcore.models.building.selection import backward, by_aic, by_p, least_ratios
+from riskcore.models.building.terms import Categories, Interaction, Linear, Powers
 from riskcore.models.logistic import LogisticLikelihood
-from riskcore.models.selection import backward, by_aic, by_p, least_ratios
-from riskcore.models.terms import Categories, Interaction, Linear, Powers
 from tests.support import dataset, gbsg, reference
 
 

@@ -7,14 +7,14 @@ import pytest
 import riskcore
 from riskcore import api
 from riskcore.analyses import parse_study, study_text
+from riskcore.analyses.outputs import outputs
 from riskcore.analyses.simulate import SPEC, figure_1
+from riskcore.analyses.simulate import report as report
 from riskcore.analyses.simulate.results import result_of
 from riskcore.analyses.simulate.studies import Plan, run_study
 from riskcore.analyses.simulate.tally import Tally, chance_of_showing, spread
 from riskcore.errors import FitError, SpecError
-from riskcore.replicates import generator
-from riskcore.report import simulate as report
-from riskcore.report.outputs import outputs
+from riskcore.runtime.replicates import generator
 from tests.support import reference, shared
 
 

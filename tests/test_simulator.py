@@ -5,10 +5,10 @@ import pytest
 from pydantic import ValidationError
 from scipy import stats
 
-from riskcore.cohort import CENSORED, COMPETING, EVENT
+from riskcore.core.cohort import CENSORED, COMPETING, EVENT
 from riskcore.errors import SpecError
 from riskcore.metrics.accuracy import auc
-from riskcore.metrics.outcomes import Outcomes
+from riskcore.metrics.ipcw import Outcomes
 from riskcore.models import fit_cox
 from riskcore.simulate import Marker, Scenario, draw, draw_truth
 from riskcore.simulate.ceiling import true_risk

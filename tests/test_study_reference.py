@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from riskcore.analyses import TITLES, spec_class
 from riskcore.analyses.messages import models_in
-from riskcore.spec import Study
+from riskcore.core.spec import Study
 from tests.servers import ROOT
 
 PAGE = ROOT / "docs" / "study-files.md"

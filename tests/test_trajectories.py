@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 import riskcore
+from riskcore.analyses.outputs import outputs
 from riskcore.analyses.trajectories.paths import sample_paths
 from riskcore.errors import SpecError
 from riskcore.io import CohortSpec, from_frames
-from riskcore.report.outputs import outputs
 from tests.support import dataset, reference, shared
 
 PBC = {"id": "id", "visit_time": "day", "time_unit": "days", "markers": ["bili"], "log": ["bili"]}

@@ -1,7 +1,7 @@
 import pytest
 
 from riskcore.errors import SpecError
-from riskcore.ui.text import items
+from riskcore.ui.kit.text import items
 
 
 @pytest.mark.parametrize("line", ["1, 2, 7.5", "1,2,7.5", "1; 2; 7,5", " 1 ,2, 7.5,"])

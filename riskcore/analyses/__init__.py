@@ -15,12 +15,12 @@ import tomli_w
 from pydantic import ValidationError
 
 from riskcore.analyses.messages import explain
+from riskcore.core.spec import Study
 from riskcore.errors import SpecError
-from riskcore.spec import Study
 
 if TYPE_CHECKING:
+    from riskcore.core.result import Step
     from riskcore.io import Loaded
-    from riskcore.result import Step
 
 TITLES = {
     "simulate": "Plan a new study",

@@ -4,20 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from riskcore.arrays import Bools, Floats, Ints
-from riskcore.cohort import EVENT, SAME_TIME, Cohort
+from riskcore.core.arrays import Bools, Floats, Ints
+from riskcore.core.cohort import EVENT, SAME_TIME, Cohort
+from riskcore.core.spec import PER_YEAR
 from riskcore.errors import CohortError
-from riskcore.io import entry as at_entry
-from riskcore.io.cautions import immortal_time
-from riskcore.io.layouts import Unfolded
+from riskcore.io.checks import immortal_time
+from riskcore.io.layouts import entry as at_entry
+from riskcore.io.layouts.merging import merge_visits
+from riskcore.io.layouts.outcome import read_outcome
+from riskcore.io.layouts.rows import Rows, stack
+from riskcore.io.layouts.source import Source
+from riskcore.io.layouts.unfold import Unfolded
+from riskcore.io.layouts.waves import find_waves
 from riskcore.io.ledger import Ledger
-from riskcore.io.merging import merge_visits
-from riskcore.io.outcome import read_outcome
-from riskcore.io.rows import Rows, stack
-from riskcore.io.source import Source
 from riskcore.io.spec import setting
-from riskcore.io.waves import find_waves
-from riskcore.spec import PER_YEAR
 
 _LONGEST_LIFE = 125  # years
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from riskcore.arrays import Bools, Floats, Ints
+from riskcore.core.arrays import Bools, Floats, Ints
 from riskcore.errors import CohortError
 from riskcore.io import dates, numbers
 from riskcore.io.spec import Code, CohortSpec, setting

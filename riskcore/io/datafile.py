@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, replace
 
 from riskcore.errors import CohortError
-from riskcore.io.files import read_catalog, read_tables
+from riskcore.io.formats.files import read_catalog, read_tables
 from riskcore.io.spec import CohortSpec, setting
 from riskcore.io.table import Labels, Table, listed, not_found
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from riskcore.arrays import Floats
+from riskcore.core.arrays import Floats
 from riskcore.errors import CohortError
 from riskcore.io.spec import CohortSpec, setting
 

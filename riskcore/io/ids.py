@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from riskcore.arrays import Ints
+from riskcore.core.arrays import Ints
 from riskcore.errors import CohortError
 from riskcore.io.column import Column
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from riskcore.cohort import EVENT, Cohort
+from riskcore.core.cohort import EVENT, Cohort
 
 COUNTS = ["people", "events", "visits", "measurements"]
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskcore.arrays import Bools
-from riskcore.cohort import COMPETING, Cohort
+from riskcore.core.arrays import Bools
+from riskcore.core.cohort import COMPETING, Cohort
 from riskcore.errors import CohortError
-from riskcore.io.cautions import cautions
+from riskcore.io.checks import cautions
 from riskcore.io.ledger import COUNTS, Ledger, counts
 from riskcore.io.spec import CohortSpec, setting
 

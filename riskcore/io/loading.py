@@ -6,16 +6,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from riskcore.censoring import ends_differ_by
 from riskcore.errors import CohortError
 from riskcore.io import headings, limits
 from riskcore.io.cleaning import Cleaning
 from riskcore.io.datafile import Catalog, DataFile, choose_tables
 from riskcore.io.examples import CREDITS, example_file
+from riskcore.io.layouts.source import Source
 from riskcore.io.loaded import Loaded, without_unused_levels
-from riskcore.io.source import Source
 from riskcore.io.spec import CohortSpec, setting
 from riskcore.io.table import from_frame
+from riskcore.metrics.censoring import ends_differ_by
 
 _USUAL_YEARS = 30  # longer follow-up in no stated unit is as likely to be months or weeks
 

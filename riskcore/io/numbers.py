@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from riskcore.arrays import Bools, Floats
+from riskcore.core.arrays import Bools, Floats
 
 LARGEST = 1e30  # beyond it lie the values that programs store for missing, such as 8.99e307
 _SPACES = r" '\x{a0}\x{202f}\x{2019}"

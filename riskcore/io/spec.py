@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from riskcore.core.spec import PER_YEAR, Spec, Years
 from riskcore.io import limits
-from riskcore.spec import PER_YEAR, Spec, Years
 
 
 def _as_text(value: object) -> object:

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from riskcore.arrays import Ints
+from riskcore.core.arrays import Ints
 from riskcore.errors import CohortError
 from riskcore.io import limits
 from riskcore.io.numbers import decimal_marks

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskcore.arrays import Floats, Ints, compiled
-from riskcore.metrics.outcomes import Outcomes
+from riskcore.core.arrays import Floats, Ints, compiled
+from riskcore.metrics.ipcw import Outcomes
 
 THRESHOLDS = np.arange(1, 100) / 100
 Z95 = 1.959963984540054

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from riskcore.arrays import Floats, compiled
-from riskcore.metrics.outcomes import Outcomes
+from riskcore.core.arrays import Floats, compiled
+from riskcore.metrics.ipcw import Outcomes
 from riskcore.models import newton
 
 

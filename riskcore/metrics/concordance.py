@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riskcore.arrays import Bools, Floats, Ints, compiled
+from riskcore.core.arrays import Bools, Floats, Ints, compiled
 
 
 @compiled

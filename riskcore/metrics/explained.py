@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riskcore.arrays import Bools, Floats, Ints, compiled
+from riskcore.core.arrays import Bools, Floats, Ints, compiled
 from riskcore.metrics.concordance import members
 
 SPACING = 0.08  # of the grid, in log hazard

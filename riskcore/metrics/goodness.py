@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from riskcore.arrays import Floats
+from riskcore.core.arrays import Floats
 from riskcore.errors import FitError
 from riskcore.metrics.calibration import CalibrationGroups
-from riskcore.metrics.outcomes import Outcomes
-from riskcore.models.fitter import Fitter
+from riskcore.metrics.ipcw import Outcomes
+from riskcore.models.building.fitter import Fitter
+from riskcore.models.building.terms import spline_term
 from riskcore.models.logistic import LogisticLikelihood
-from riskcore.models.terms import spline_term
 
 
 def r_squared(risk: Floats, outcomes: Outcomes) -> tuple[float, Floats]:

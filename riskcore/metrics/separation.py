@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from riskcore.arrays import Floats
+from riskcore.core.arrays import Floats
 
 KAPPA = np.sqrt(8 / np.pi)  # the gap between the means of a standard normal's two halves
 

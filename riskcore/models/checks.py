@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskcore.arrays import Bools, Floats
+from riskcore.core.arrays import Bools, Floats
 from riskcore.errors import FitError
 
 

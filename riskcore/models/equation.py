@@ -7,11 +7,11 @@ import numpy as np
 from pydantic import Field, ValidationError, model_validator
 from scipy.special import expit, logit
 
-from riskcore.arrays import Floats, Ints
+from riskcore.core.arrays import Floats, Ints
+from riskcore.core.spec import Spec
 from riskcore.errors import SpecError
-from riskcore.models.terms import Categories, Interaction, Term, Values
-from riskcore.models.transforms import Levels, Transform
-from riskcore.spec import Spec
+from riskcore.models.building.terms import Categories, Interaction, Term, Values
+from riskcore.models.building.transforms import Levels, Transform
 
 Kind = Literal["cox", "logistic"]
 EVERYONE = "everyone"  # the stratum of a model without strata

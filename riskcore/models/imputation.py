@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from riskcore.arrays import Floats, Ints
+from riskcore.core.arrays import Floats, Ints
 from riskcore.errors import FitError
 
 CYCLES = 8

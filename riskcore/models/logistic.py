@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from riskcore.arrays import Bools, Floats, Ints
+from riskcore.core.arrays import Bools, Floats, Ints
 from riskcore.errors import FitError
 from riskcore.models import newton
 

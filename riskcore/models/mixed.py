@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riskcore.arrays import Floats, Ints
+from riskcore.core.arrays import Floats, Ints
 from riskcore.errors import FitError
 
 # Symmetric 2 x 2 matrices, one per person, are held as their entries (00, 01, 11).

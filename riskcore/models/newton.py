@@ -7,9 +7,9 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 from scipy.linalg.lapack import dgesv, dpotrf  # np.linalg's checks outweigh a small solve
 
-from riskcore.arrays import Bools, Floats
+from riskcore.core.arrays import Bools, Floats
 from riskcore.errors import FitError
-from riskcore.workers import stop_if_abandoned
+from riskcore.runtime.workers import stop_if_abandoned
 
 EXACT = 1e-8  # tolerance on the last step, in log hazard ratio per SD
 ROUGH = 2e-3  # for refits and replicates: far below any standard error

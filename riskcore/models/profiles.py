@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riskcore.arrays import Floats, Ints
+from riskcore.core.arrays import Floats, Ints
 from riskcore.errors import FitError
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from riskcore.arrays import Bools, Floats, compiled
+from riskcore.core.arrays import Bools, Floats, compiled
 from riskcore.models import newton
 from riskcore.models.checks import column_names, survival_arrays
 

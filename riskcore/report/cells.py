@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from riskcore.schedule import label
+from riskcore.schedules.schedule import label
 
 
 def cells(write: Callable[..., str] | str, *columns: pd.Series) -> pd.Series:

@@ -11,8 +11,8 @@ import pandas as pd
 
 from riskcore import __version__
 from riskcore.analyses import TITLES, study_text
+from riskcore.core.result import Result
 from riskcore.report.exhibit import Exhibit, readable
-from riskcore.result import Result
 
 FOLDER = Path(__file__).parent
 LONGEST_TABLE = 200  # rows under a chart; the CSV files hold the rest
@@ -22,7 +22,7 @@ def report_html(result: Result[Any]) -> str:
     from jinja2 import Environment, FileSystemLoader
     from plotly.offline import get_plotlyjs
 
-    own = import_module(f"riskcore.report.{result.spec.analysis}")
+    own = import_module(f"riskcore.analyses.{result.spec.analysis}.report")
     exhibits = list(own.exhibits(result))
     ledger = result.tables.get("ledger")
     if ledger is not None and not any(exhibit.table is ledger for exhibit in exhibits):

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import pandas as pd
 import plotly.graph_objects as go
 
-from riskcore.charts import style
-from riskcore.charts.trajectories import add_points, over_time
+from riskcore.analyses.trajectories.charts import add_points, over_time
+from riskcore.report import style
 from riskcore.report.exhibit import Exhibit
 
 PER = {

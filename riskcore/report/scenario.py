@@ -1,8 +1,8 @@
 """A Scenario in words, for the methods of whatever is simulated from it."""
 
+from riskcore.core.spec import duration
 from riskcore.simulate import Hazard, Marker, Scenario
 from riskcore.simulate.scenario import Predictor
-from riskcore.spec import duration
 
 FOLLOWS = {
     "current": "its current true value",

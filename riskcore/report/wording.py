@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 
-from riskcore.evaluation import EvaluationSpec
-from riskcore.predict.model import ModelSpec
-from riskcore.remeasure import Rule
-from riskcore.spec import duration
-from riskcore.verdict import JUDGED_EVENTS
-from riskcore.words import listed, times
+from riskcore.core.spec import duration
+from riskcore.core.words import listed, times
+from riskcore.evaluation.risk_models.spec import ModelSpec
+from riskcore.evaluation.spec import EvaluationSpec
+from riskcore.evaluation.verdict import JUDGED_EVENTS
+from riskcore.schedules.rules import Rule
 
 FEATURES = {
     "latest": "latest value",

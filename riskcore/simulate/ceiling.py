@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from riskcore.arrays import Floats
-from riskcore.cohort import COMPETING, EVENT
+from riskcore.core.arrays import Floats
+from riskcore.core.cohort import COMPETING, EVENT
 from riskcore.simulate.cohorts import Truth
 from riskcore.simulate.hazard import step_hazards
 

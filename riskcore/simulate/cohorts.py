@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from riskcore.arrays import Bools, Floats, Ints, compiled
-from riskcore.cohort import EVENT, SAME_TIME, Cohort
+from riskcore.core.arrays import Bools, Floats, Ints, compiled
+from riskcore.core.cohort import EVENT, SAME_TIME, Cohort
 from riskcore.errors import SpecError
 from riskcore.simulate.hazard import step_hazards
 from riskcore.simulate.process import in_own_units

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from riskcore.cohort import Cohort
+from riskcore.core.cohort import Cohort
 from riskcore.simulate.cohorts import draw
 from riskcore.simulate.scenario import Correlation, Marker, Scenario
 

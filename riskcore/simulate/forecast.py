@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from riskcore.arrays import Bools, Floats, Ints
-from riskcore.cohort import CENSORED, SAME_TIME, Cohort
+from riskcore.core.arrays import Bools, Floats, Ints
+from riskcore.core.cohort import CENSORED, SAME_TIME, Cohort
 from riskcore.simulate.cohorts import Truth, observe
-from riskcore.simulate.estimate import Estimate
+from riskcore.simulate.estimate.scenario import Estimate
 from riskcore.simulate.world import OUTLIVED, World
 
 ROUNDING = 2 / 365.25  # follow-up in whole days may stop this much short of `today`

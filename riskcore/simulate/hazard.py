@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy.random import Generator
 
-from riskcore.arrays import Floats
+from riskcore.core.arrays import Floats
 from riskcore.simulate.scenario import Hazard
 
 GOMPERTZ_AGE = 60.0  # the age at which `gompertz_rate` holds

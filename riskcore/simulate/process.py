@@ -15,7 +15,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtri, owens_t
 
-from riskcore.arrays import Floats
+from riskcore.core.arrays import Floats
 from riskcore.errors import SpecError
 from riskcore.simulate.scenario import GAP, Marker, Predictor, Scenario
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from riskcore.cohort import SAME_TIME
-from riskcore.spec import Spec, Years
+from riskcore.core.cohort import SAME_TIME
+from riskcore.core.spec import Spec, Years
 
 MAX_PEOPLE = 1_000_000
 MAX_STEPS = 600

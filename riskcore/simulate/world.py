@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtr
 
-from riskcore.arrays import Floats, Ints
-from riskcore.cohort import CENSORED, COMPETING, EVENT, SAME_TIME
+from riskcore.core.arrays import Floats, Ints
+from riskcore.core.cohort import CENSORED, COMPETING, EVENT, SAME_TIME
 from riskcore.simulate.hazard import Baseline, event_times, make_baseline, step_hazards
 from riskcore.simulate.process import Process, make_process, threshold
 from riskcore.simulate.scenario import GAP, Hazard, Marker, Scenario

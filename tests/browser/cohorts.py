@@ -1,7 +1,7 @@
 """Small studies and cohort files for the journeys that cross pages."""
 
 from riskcore import analyses
-from riskcore.ui import links
+from riskcore.ui.kit import links
 from tests.support import dataset
 
 

@@ -10,7 +10,7 @@ from urllib.request import urlopen
 import psutil
 import pytest
 
-from riskcore.ui.sign_in import allowed
+from riskcore.ui.server.sign_in import allowed
 from tests.browser.tab import PATIENCE
 from tests.servers import FRUGAL, ROOT, dashboard, free_port, require, serving
 

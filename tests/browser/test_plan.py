@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from riskcore.analyses import make_study
 from riskcore.simulate.presets import PRESETS
-from riskcore.ui import links
+from riskcore.ui.kit import links
 from tests.browser.tab import PATIENCE
 
 QUICK = {

@@ -10,11 +10,11 @@ from starlette.routing import Route
 from streamlit import net_util, runtime
 
 from riskcore.analyses import simulate
-from riskcore.cohort import Cohort
+from riskcore.core.cohort import Cohort
+from riskcore.core.result import Step
 from riskcore.io.datafile import DataFile
-from riskcore.result import Step
-from riskcore.ui import server
-from riskcore.ui.frame import show_page
+from riskcore.ui.server import settings
+from riskcore.ui.server.frame import show_page
 
 FAILING, ENDLESS = 13, 99
 real_steps = simulate.steps
@@ -52,4 +52,4 @@ def main():
 simulate.steps = steps
 # Stand-ins, so that not even a failing test asks an outside service for our address.
 net_util.get_external_ip = net_util.get_internal_ip = lambda: lookups.append(1)
-app = st.App(main, routes=[Route("/held", held)], **server.settings())
+app = st.App(main, routes=[Route("/held", held)], **settings.settings())

@@ -13,7 +13,7 @@ from riskcore.analyses.budget.space import Space
 from riskcore.analyses.budget.spec import BudgetSpec
 from riskcore.analyses.budget.subcohort import subcohort_table
 from riskcore.analyses.budget.whom import best_rules, yardstick
-from riskcore.result import Result, Step
+from riskcore.core.result import Result, Step
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from riskcore.analyses.budget.scoring import reach
 from riskcore.analyses.budget.space import Design, Space
-from riskcore.arrays import Bools, Floats, Ints
+from riskcore.core.arrays import Bools, Floats, Ints
 
 EVERY_COUNT_UP_TO = 15  # visits; beyond it the frontier has every fifth count
 COST_LEVELS = 10

@@ -7,14 +7,14 @@ zero. Dividing by the regression dilution ratio puts all designs on the scale of
 import numpy as np
 
 from riskcore.analyses.budget.space import Design, Space
-from riskcore.cohort import EVENT, Cohort
+from riskcore.core.cohort import EVENT, Cohort
 from riskcore.errors import FitError
-from riskcore.history import rows_at
+from riskcore.evaluation.risk_models.effects import Effects
+from riskcore.evaluation.risk_models.follow_up import intervals
+from riskcore.evaluation.risk_models.spec import ModelSpec
+from riskcore.evaluation.risk_models.trainer import Trainer
 from riskcore.models import newton
-from riskcore.predict.effects import Effects
-from riskcore.predict.follow_up import intervals
-from riskcore.predict.model import ModelSpec
-from riskcore.predict.trainer import Trainer
+from riskcore.schedules.history import rows_at
 from riskcore.simulate import Truth
 from riskcore.simulate.process import in_own_units
 

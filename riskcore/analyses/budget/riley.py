@@ -7,10 +7,10 @@ import numpy as np
 
 from riskcore.analyses.budget.scoring import SIZE
 from riskcore.analyses.budget.space import Design, Space
-from riskcore.cohort import EVENT
-from riskcore.evaluate import Trial
-from riskcore.models.partial import partial_likelihood
-from riskcore.replicates import generator
+from riskcore.core.cohort import EVENT
+from riskcore.evaluation.evaluator import Trial
+from riskcore.models.cox.partial import partial_likelihood
+from riskcore.runtime.replicates import generator
 from riskcore.simulate import draw
 
 SHRINKAGE, OPTIMISM = 0.9, 0.05  # Riley's two criteria

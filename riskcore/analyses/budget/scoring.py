@@ -16,13 +16,13 @@ from scipy.special import stdtrit
 
 from riskcore.analyses.budget.dilution import NO_ESTIMATE, Dilution
 from riskcore.analyses.budget.space import Design, Space
-from riskcore.arrays import Floats
-from riskcore.cohort import EVENT, Cohort
-from riskcore.evaluate import Trial
-from riskcore.history import rows_at
+from riskcore.core.arrays import Floats
+from riskcore.core.cohort import EVENT, Cohort
+from riskcore.evaluation.evaluator import Trial
 from riskcore.metrics import accuracy
-from riskcore.metrics.outcomes import Outcomes
-from riskcore.replicates import generator, spread
+from riskcore.metrics.ipcw import Outcomes
+from riskcore.runtime.replicates import generator, spread
+from riskcore.schedules.history import rows_at
 from riskcore.simulate import Truth, draw_truth, observe
 from riskcore.simulate.ceiling import true_risk
 

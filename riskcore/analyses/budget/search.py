@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskcore.analyses.budget.contests import Contest, Contests, Field, level_with_first
-from riskcore.analyses.budget.guide import Guide, Pool
 from riskcore.analyses.budget.scoring import SEARCH, Scoreboard, reach
 from riskcore.analyses.budget.space import Design, Space
-from riskcore.arrays import Floats
+from riskcore.analyses.budget.surrogate import Guide, Pool
+from riskcore.core.arrays import Floats
 
 ALL_SIMULATED = 128  # in a space this small, every design is simulated
 FIRST_DRAWS = 2

@@ -11,11 +11,11 @@ from scipy.special import ndtr
 from riskcore.analyses.budget.riley import Riley, riley_for
 from riskcore.analyses.budget.scoring import AUC, NEGLIGIBLE, SIZE, Scoreboard, reach
 from riskcore.analyses.budget.space import FEWEST_EVENTS, SCALED_EVENTS, Design, Space
-from riskcore.arrays import Floats
-from riskcore.evaluate import Trial
-from riskcore.intervals import fixed_risk_reach
+from riskcore.core.arrays import Floats
+from riskcore.evaluation.evaluator import Trial
+from riskcore.evaluation.uncertainty import fixed_risk_reach
 from riskcore.metrics.accuracy import Z95
-from riskcore.replicates import replicate
+from riskcore.runtime.replicates import replicate
 from riskcore.simulate import draw
 from riskcore.simulate.scenario import MAX_PEOPLE
 

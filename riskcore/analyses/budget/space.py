@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from riskcore.analyses.budget.spec import BudgetSpec
-from riskcore.arrays import Bools, Floats, Ints
-from riskcore.cohort import EVENT, SAME_TIME
+from riskcore.core.arrays import Bools, Floats, Ints
+from riskcore.core.cohort import EVENT, SAME_TIME
 from riskcore.errors import SpecError
-from riskcore.remeasure import Rule
-from riskcore.schedule import WAVE_MATCH, Schedule
+from riskcore.schedules.rules import Rule
+from riskcore.schedules.schedule import WAVE_MATCH, Schedule
 from riskcore.simulate import Scenario, draw_truth
 from riskcore.simulate.cohorts import attendance
 from riskcore.simulate.scenario import MAX_PEOPLE

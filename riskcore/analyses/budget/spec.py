@@ -6,14 +6,14 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from riskcore.analyses.simulate.spec import check_landmarks, every, filled_evaluation
-from riskcore.cohort import SAME_TIME
+from riskcore.core.cohort import SAME_TIME
+from riskcore.core.spec import Spec, Study, Years, duration
 from riskcore.errors import SpecError
-from riskcore.evaluation import EvaluationSpec
-from riskcore.predict.model import ModelSpec
+from riskcore.evaluation.risk_models.spec import ModelSpec
+from riskcore.evaluation.spec import EvaluationSpec
 from riskcore.simulate import Scenario
 from riskcore.simulate.presets import FIRST, PRESETS
 from riskcore.simulate.scenario import MAX_PEOPLE
-from riskcore.spec import Spec, Study, Years, duration
 
 MAX_CANDIDATES = 40
 USUAL_CANDIDATES = 15

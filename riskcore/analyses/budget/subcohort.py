@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from riskcore.analyses.budget.space import Design, Space, as_cell
-from riskcore.arrays import Floats
+from riskcore.core.arrays import Floats
 from riskcore.metrics.accuracy import Z95
-from riskcore.replicates import generator
-from riskcore.schedule import WAVE_MATCH
+from riskcore.runtime.replicates import generator
+from riskcore.schedules.schedule import WAVE_MATCH
 from riskcore.simulate import draw
 from riskcore.simulate.scenario import GAP
 

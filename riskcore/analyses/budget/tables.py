@@ -10,7 +10,7 @@ from riskcore.analyses.budget.scoring import CAUGHT, OBJECTIVE, Scoreboard, reac
 from riskcore.analyses.budget.search import Choice
 from riskcore.analyses.budget.size import Sizes
 from riskcore.analyses.budget.space import Design, Space, as_cell
-from riskcore.arrays import Floats
+from riskcore.core.arrays import Floats
 
 SAME_COST = 1.02  # the frontier skips a design that is clearly beaten for this little more
 WHOM_COLUMNS = ["whom", "share", "schedule", "people", "cost", "gain", "gain_lower", "gain_upper"]

@@ -8,8 +8,8 @@ import numpy as np
 
 from riskcore.analyses.budget.scoring import Scoreboard
 from riskcore.analyses.budget.space import Design, Space
-from riskcore.remeasure import WHOM, Rule, Whom
-from riskcore.replicates import spread
+from riskcore.runtime.replicates import spread
+from riskcore.schedules.rules import WHOM, Rule, Whom
 from riskcore.simulate import draw
 
 PILOT_PEOPLE = 10_000

@@ -11,8 +11,8 @@ from riskcore.analyses.budget.search import Choice
 from riskcore.analyses.budget.space import Design, Space
 from riskcore.analyses.budget.spec import BudgetSpec
 from riskcore.analyses.simulate.spec import name_of
-from riskcore.spec import duration
-from riskcore.words import listed, times
+from riskcore.core.spec import duration
+from riskcore.core.words import listed, times
 
 OBJECTIVES = {
     "auc": "AUC",

@@ -10,17 +10,17 @@ import pandas as pd
 from riskcore.analyses.compare import describe, evidence, fits, sensitivity
 from riskcore.analyses.compare.notes import notes, untested
 from riskcore.analyses.compare.spec import CompareSpec
-from riskcore.cohort import EVENT, Cohort
-from riskcore.comparison import Comparison
+from riskcore.core.cohort import EVENT, Cohort
+from riskcore.core.result import Result, Step
 from riskcore.errors import SpecError
-from riskcore.evaluate import Trial
-from riskcore.intervals import REFITTED, refitted_scores
+from riskcore.evaluation.comparison import Comparison
+from riskcore.evaluation.evaluator import Trial
+from riskcore.evaluation.risk_models.design import learns
+from riskcore.evaluation.uncertainty import REFITTED, refitted_scores
 from riskcore.io import Loaded
 from riskcore.io.spec import setting
-from riskcore.predict.design import learns
-from riskcore.replicates import spread
-from riskcore.result import Result, Step
-from riskcore.schedule import Remeasure, make_schedule
+from riskcore.runtime.replicates import spread
+from riskcore.schedules.schedule import Remeasure, make_schedule
 
 SPEC = CompareSpec
 MAX_CELLS = 600_000_000  # numbers in all design matrices together: 4.8 GB

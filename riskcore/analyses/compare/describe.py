@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from riskcore.arrays import Floats
-from riskcore.cohort import CENSORED, COMPETING, EVENT, SAME_TIME, Cohort
-from riskcore.evaluate import Trial
+from riskcore.core.arrays import Floats
+from riskcore.core.cohort import CENSORED, COMPETING, EVENT, SAME_TIME, Cohort
+from riskcore.evaluation.evaluator import Trial
 from riskcore.metrics.accuracy import Z95, standard_error
-from riskcore.metrics.outcomes import Outcomes
-from riskcore.repeats import by_wave, wave_pairs
-from riskcore.schedule import Schedule
+from riskcore.metrics.ipcw import Outcomes
+from riskcore.metrics.repeats import by_wave, wave_pairs
+from riskcore.schedules.schedule import Schedule
 
 
 def waves(cohort: Cohort, weight: Floats) -> pd.DataFrame:

@@ -5,17 +5,17 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from riskcore.analyses.summaries import worst_losses
-from riskcore.arrays import Floats
-from riskcore.cohort import COMPETING
-from riskcore.comparison import Comparison
-from riskcore.intervals import Reach, bounds
+from riskcore.core.arrays import Floats
+from riskcore.core.cohort import COMPETING
+from riskcore.core.words import risk_bands
+from riskcore.evaluation.comparison import Comparison
+from riskcore.evaluation.draws import worst_losses
+from riskcore.evaluation.scores import varies
+from riskcore.evaluation.tables import averaged, curves_table, metrics_table, with_differences
+from riskcore.evaluation.uncertainty import Reach, bounds
 from riskcore.metrics import accuracy
 from riskcore.metrics.accuracy import Z95
 from riskcore.metrics.calibration import calibration_groups
-from riskcore.scores import varies
-from riskcore.tables import averaged, curves_table, metrics_table, with_differences
-from riskcore.words import risk_bands
 
 Tables = dict[str, pd.DataFrame]
 

@@ -6,22 +6,22 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from riskcore.arrays import Floats
-from riskcore.coefficients import COLUMNS, coefficient_rows
-from riskcore.cohort import EVENT
-from riskcore.evaluate import Prediction, Trial
+from riskcore.core.arrays import Floats
+from riskcore.core.cohort import EVENT
+from riskcore.evaluation.coefficients import COLUMNS, coefficient_rows
+from riskcore.evaluation.evaluator import Prediction, Trial
+from riskcore.evaluation.risk_models.effects import Effects
+from riskcore.evaluation.risk_models.follow_up import intervals
 from riskcore.metrics.accuracy import Z95
 from riskcore.models import newton
-from riskcore.models.bases import PSpline
-from riskcore.models.partial import partial_likelihood, sum_over_sets
-from riskcore.models.residuals import (
+from riskcore.models.cox.partial import partial_likelihood, sum_over_sets
+from riskcore.models.cox.residuals import (
     proportional_hazards_test,
     schoenfeld_residuals,
     transformed_time,
 )
-from riskcore.predict.effects import Effects
-from riskcore.predict.follow_up import intervals
-from riskcore.schedule import Schedule
+from riskcore.models.splines import PSpline
+from riskcore.schedules.schedule import Schedule
 
 ALL_TERMS = "All terms together"
 TABLES = {

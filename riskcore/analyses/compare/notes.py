@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from riskcore.arrays import Bools
-from riskcore.cohort import COMPETING, SAME_TIME
-from riskcore.comparison import Comparison
-from riskcore.evaluate import Trial
-from riskcore.schedule import label
-from riskcore.spec import duration
-from riskcore.words import listed, times
+from riskcore.core.arrays import Bools
+from riskcore.core.cohort import COMPETING, SAME_TIME
+from riskcore.core.spec import duration
+from riskcore.core.words import listed, times
+from riskcore.evaluation.comparison import Comparison
+from riskcore.evaluation.evaluator import Trial
+from riskcore.schedules.schedule import label
 
 _EVENTS_PER_TERM = 10
 

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskcore.cohort import Cohort
-from riskcore.comparison import Comparison
+from riskcore.core.cohort import Cohort
+from riskcore.core.spec import duration
 from riskcore.errors import RiskcoreError
-from riskcore.evaluate import Trial
-from riskcore.evaluation import EvaluationSpec
-from riskcore.predict.model import ModelSpec
-from riskcore.schedule import label, quoted
-from riskcore.spec import duration
+from riskcore.evaluation.comparison import Comparison
+from riskcore.evaluation.evaluator import Trial
+from riskcore.evaluation.risk_models.spec import ModelSpec
+from riskcore.evaluation.spec import EvaluationSpec
+from riskcore.schedules.schedule import label, quoted
 
 AS_CHOSEN = "As chosen"
 NOISE_CONTROL = "Noise control: later visits shuffled"

@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
-from riskcore.evaluation import EvaluationSpec
+from riskcore.core.spec import Study
+from riskcore.evaluation.risk_models.spec import ModelSpec
+from riskcore.evaluation.spec import EvaluationSpec
 from riskcore.io import CohortSpec
-from riskcore.predict.model import ModelSpec
-from riskcore.schedule import ScheduleSpec
-from riskcore.spec import Study
+from riskcore.schedules.schedule import ScheduleSpec
 
 MAX_SCHEDULES = 10
 USUAL_SCHEDULES: dict[str, ScheduleSpec] = {

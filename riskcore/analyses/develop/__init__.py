@@ -12,9 +12,9 @@ from riskcore.analyses.develop.development import develop
 from riskcore.analyses.develop.preparation import prepare
 from riskcore.analyses.develop.scores import Prediction
 from riskcore.analyses.develop.spec import DevelopSpec
+from riskcore.core.result import Step
 from riskcore.io import Loaded
-from riskcore.replicates import replicate
-from riskcore.result import Step
+from riskcore.runtime.replicates import replicate
 
 SPEC = DevelopSpec
 T = TypeVar("T")

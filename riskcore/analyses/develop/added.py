@@ -10,11 +10,11 @@ from riskcore.analyses.develop.build import Builder
 from riskcore.analyses.develop.sample import Sample
 from riskcore.analyses.develop.scores import Prediction, Scores, compare
 from riskcore.analyses.develop.spec import AddedValueSpec
+from riskcore.core.words import risk_bands
 from riskcore.metrics import accuracy
+from riskcore.models.building.selection import p_value
+from riskcore.models.building.terms import Values
 from riskcore.models.equation import Equation
-from riskcore.models.selection import p_value
-from riskcore.models.terms import Values
-from riskcore.words import risk_bands
 
 WITHOUT, WITH = "without the marker", "with the marker"
 

@@ -12,10 +12,10 @@ from riskcore.analyses.develop.added import rivals
 from riskcore.analyses.develop.build import Builder
 from riskcore.analyses.develop.scores import Prediction
 from riskcore.analyses.develop.spec import AddedValueSpec
-from riskcore.arrays import Floats
+from riskcore.core.arrays import Floats
 from riskcore.errors import FitError
 from riskcore.metrics import accuracy
-from riskcore.models.terms import Powers
+from riskcore.models.building.terms import Powers
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,13 +9,13 @@ from scipy.special import expit
 
 from riskcore.analyses.develop.sample import Sample
 from riskcore.analyses.develop.spec import BuildSpec, Strategy
-from riskcore.arrays import Floats
+from riskcore.core.arrays import Floats
+from riskcore.models.building.fitter import CoxLikelihood, Fit, Fitter
+from riskcore.models.building.mfp import mfp
+from riskcore.models.building.selection import Selection, backward, by_aic, by_p
+from riskcore.models.building.terms import Interaction, Term, Values, plain_term, spline_term
 from riskcore.models.equation import Effect, Equation
-from riskcore.models.fitter import CoxLikelihood, Fit, Fitter
-from riskcore.models.fractional import mfp
 from riskcore.models.imputation import Pooled, pool
-from riskcore.models.selection import Selection, backward, by_aic, by_p
-from riskcore.models.terms import Interaction, Term, Values, plain_term, spline_term
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,18 +9,18 @@ import pandas as pd
 
 from riskcore.analyses.develop.sample import Sample
 from riskcore.analyses.develop.spec import PredictorSpec, Summary
-from riskcore.arrays import Bools, Floats, Ints
-from riskcore.censoring import Censoring
-from riskcore.cohort import SAME_TIME, Cohort
+from riskcore.core.arrays import Bools, Floats, Ints
+from riskcore.core.cohort import SAME_TIME, Cohort
+from riskcore.core.spec import duration
 from riskcore.errors import CohortError, SpecError
-from riskcore.history import build_history, rows_at
 from riskcore.io import Loaded
 from riskcore.io.ledger import Ledger, counts
-from riskcore.metrics.outcomes import Outcomes
+from riskcore.metrics.censoring import Censoring
+from riskcore.metrics.ipcw import Outcomes
+from riskcore.models.building.transforms import Transform
 from riskcore.models.equation import EVERYONE
 from riskcore.models.newton import independent_columns
-from riskcore.models.transforms import Transform
-from riskcore.spec import duration
+from riskcore.schedules.history import build_history, rows_at
 
 TOLERATED_LOSS = 0.05  # share of people; beyond it, missing values are imputed by default
 MAX_STRATA = 200

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from riskcore.analyses.develop.scores import Prediction
-from riskcore.arrays import Floats
+from riskcore.core.arrays import Floats
 from riskcore.metrics import accuracy, goodness
 from riskcore.metrics.accuracy import Z95
 from riskcore.metrics.calibration import calibration_groups
-from riskcore.models.selection import p_value
+from riskcore.models.building.selection import p_value
 
 BINS = 25
 

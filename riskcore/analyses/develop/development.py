@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskcore.analyses.develop import added, curves, diagnostics, judge, presentation, wording
+from riskcore.analyses.develop import added, curves, diagnostics, judge, presentation, words
 from riskcore.analyses.develop import preparation as checks
 from riskcore.analyses.develop.bootstrap import Validation
 from riskcore.analyses.develop.preparation import Prepared
 from riskcore.analyses.develop.scores import corrected, pooled, predictions
 from riskcore.analyses.develop.spec import DevelopSpec, Strategy
+from riskcore.core.result import Result
+from riskcore.models.building.selection import Move, p_value
+from riskcore.models.building.terms import Term
 from riskcore.models.equation import Equation
-from riskcore.models.selection import Move, p_value
-from riskcore.models.terms import Term
-from riskcore.result import Result
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +49,14 @@ class Development:
                 shrinkage = validation.shrinkage
         model = presentation.model_file(self.prepared, self.equation, shrinkage)
         if validation:
-            notes = (*wording.after_bootstrap(validation, model), *notes)
+            notes = (*words.after_bootstrap(validation, model), *notes)
         rows = [judge.metric_rows(scores, sample)]
         if gains is not None:
             rows.append(judge.metric_rows(gains, sample, added.WITH, added.WITHOUT))
         tables = {"metrics": judge.metrics_table(rows, self.judged.over_time)} | tables
         tables |= presentation.by_hand(self.prepared, model)
         summary["model"] = model.model_dump(mode="json")
-        return Result(spec, wording.built(spec, model, scores), tables, summary, notes)
+        return Result(spec, words.built(spec, model, scores), tables, summary, notes)
 
 
 def develop(prepared: Prepared) -> Generator[str, None, Development]:
@@ -106,10 +106,10 @@ def develop(prepared: Prepared) -> Generator[str, None, Development]:
 
     per_parameter = checks.informative_events(sample) / tables["candidates"].parameters.sum()
     notes = [
-        *wording.before_fitting(per_parameter, tables["correlations"]),
+        *words.before_fitting(per_parameter, tables["correlations"]),
         *checks.thin_categories(builder),
-        *wording.misfit(spec, judged.summary["hosmer_lemeshow"]["p"]),
-        *wording.swayed(tables["influence"]),
+        *words.misfit(spec, judged.summary["hosmer_lemeshow"]["p"]),
+        *words.swayed(tables["influence"]),
         *["Selection did not settle on one model; the last is shown."] * (not selection.stable),
         *judge.cautions(sample),
         *prepared.columns.notes,

@@ -8,13 +8,13 @@ import pandas as pd
 
 from riskcore.analyses.develop.build import Builder
 from riskcore.analyses.develop.curves import usual_range
-from riskcore.arrays import Floats
+from riskcore.core.arrays import Floats
 from riskcore.errors import FitError
+from riskcore.models.building.fitter import Fitter
+from riskcore.models.building.mfp import best_powers, most_powers
+from riskcore.models.building.selection import p_value
+from riskcore.models.building.terms import Linear, Powers, Steps, Term, spline_term
 from riskcore.models.equation import Equation
-from riskcore.models.fitter import Fitter
-from riskcore.models.fractional import best_powers, most_powers
-from riskcore.models.selection import p_value
-from riskcore.models.terms import Linear, Powers, Steps, Term, spline_term
 
 SEARCHED = 25_000  # rows
 INFLUENTIAL = 0.5  # standard errors by which one person moves a coefficient

@@ -6,18 +6,18 @@ from typing import get_args
 
 import numpy as np
 
-from riskcore.analyses.develop import judge, wording
+from riskcore.analyses.develop import judge, words
 from riskcore.analyses.develop.columns import Columns, columns_at
 from riskcore.analyses.develop.preparation import check_outcome
 from riskcore.analyses.develop.scores import predictions
 from riskcore.analyses.develop.spec import DevelopSpec, Summary
 from riskcore.analyses.develop.studies import default_times
-from riskcore.arrays import Floats
+from riskcore.core.arrays import Floats
+from riskcore.core.result import Result
+from riskcore.core.spec import duration
 from riskcore.errors import SpecError
 from riskcore.io import Loaded
 from riskcore.models.equation import EVERYONE, ModelFile
-from riskcore.result import Result
-from riskcore.spec import duration
 
 
 def validate(spec: DevelopSpec, data: Loaded) -> Generator[str, None, Result[DevelopSpec]]:
@@ -60,10 +60,10 @@ def validate(spec: DevelopSpec, data: Loaded) -> Generator[str, None, Result[Dev
     metrics = judge.metrics_table([judge.metric_rows(judged.scores, sample)], judged.over_time)
     return Result(
         spec,
-        wording.validated(spec, model, judged.scores),
+        words.validated(spec, model, judged.scores),
         {"metrics": metrics, **judged.tables, "ledger": columns.ledger_table()},
         judged.summary | {"model": model.model_dump(mode="json")},
-        (*judge.cautions(sample), *wording.unlike(model, columns.inputs), *columns.notes),
+        (*judge.cautions(sample), *words.unlike(model, columns.inputs), *columns.notes),
     )
 
 

@@ -12,8 +12,8 @@ from riskcore.analyses.develop.preparation import FEW_EVENTS
 from riskcore.analyses.develop.sample import Sample
 from riskcore.analyses.develop.scores import LIMITS, Prediction, pooled, with_r2_d
 from riskcore.analyses.develop.spec import DevelopSpec
-from riskcore.cohort import COMPETING
-from riskcore.spec import duration
+from riskcore.core.cohort import COMPETING
+from riskcore.core.spec import duration
 
 MODEL = "model"  # its name in the `schedule` column
 WHOLE_FOLLOW_UP = ("harrell_c", "royston_d", "r2_d", "schemper_v", "calibration_slope", "delta_c")

@@ -14,9 +14,9 @@ from riskcore.analyses.develop.build import with_baseline
 from riskcore.analyses.develop.curves import usual_range
 from riskcore.analyses.develop.sample import Sample
 from riskcore.analyses.develop.scores import Prediction, predictions
-from riskcore.arrays import Floats, Ints
+from riskcore.core.arrays import Floats, Ints
+from riskcore.models.building.terms import Linear, Values
 from riskcore.models.equation import Effect, ModelFile
-from riskcore.models.terms import Linear, Values
 
 LARGEST_ITEM = 10  # points, for the predictor whose bands differ most
 MAX_ROWS = 60  # of one item; beyond that nobody would use it by hand

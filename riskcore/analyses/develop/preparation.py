@@ -11,15 +11,15 @@ from riskcore.analyses.develop.columns import Columns, columns_at, default_candi
 from riskcore.analyses.develop.sample import Sample
 from riskcore.analyses.develop.spec import DevelopSpec
 from riskcore.analyses.develop.studies import default_times
-from riskcore.arrays import Bools, Floats
-from riskcore.cohort import COMPETING
+from riskcore.core.arrays import Bools, Floats
+from riskcore.core.cohort import COMPETING
+from riskcore.core.spec import duration
+from riskcore.core.words import listed
 from riskcore.errors import FitError, SpecError
 from riskcore.io import Loaded
+from riskcore.models.building.mfp import most_powers
+from riskcore.models.building.terms import Linear, Term
 from riskcore.models.equation import derive
-from riskcore.models.fractional import most_powers
-from riskcore.models.terms import Linear, Term
-from riskcore.spec import duration
-from riskcore.words import listed
 
 MAX_PARAMETERS = 150
 MAX_CELLS = 100_000_000  # people x parameters x imputations: each array of them is 0.8 GB

@@ -5,16 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from riskcore.arrays import Bools, Floats, Ints
-from riskcore.cohort import COMPETING, EVENT, SAME_TIME
+from riskcore.core.arrays import Bools, Floats, Ints
+from riskcore.core.cohort import COMPETING, EVENT, SAME_TIME
 from riskcore.errors import FitError
 from riskcore.metrics.concordance import members
-from riskcore.metrics.outcomes import Outcomes
+from riskcore.metrics.ipcw import Outcomes
+from riskcore.models.building.fitter import CoxLikelihood, Likelihood
+from riskcore.models.building.terms import Values
 from riskcore.models.equation import Kind
-from riskcore.models.fitter import CoxLikelihood, Likelihood
 from riskcore.models.imputation import draw_missing, outcome_columns
 from riskcore.models.logistic import LogisticLikelihood
-from riskcore.models.terms import Values
 
 
 @dataclass(frozen=True, eq=False)

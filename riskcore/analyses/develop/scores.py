@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from riskcore.analyses.develop.sample import Sample
-from riskcore.arrays import Floats
+from riskcore.core.arrays import Floats
 from riskcore.metrics import accuracy, calibration, goodness
 from riskcore.metrics.concordance import Concordance, harrell_c
 from riskcore.metrics.explained import Inaccuracy, inaccuracy
 from riskcore.metrics.separation import explained_by_d, rankits
+from riskcore.models.building.fitter import CoxLikelihood, slope
+from riskcore.models.building.terms import Values
 from riskcore.models.equation import Equation
-from riskcore.models.fitter import CoxLikelihood, slope
 from riskcore.models.imputation import pool
-from riskcore.models.terms import Values
 
 Scores = dict[str, tuple[float, float]]  # metric -> estimate and variance
 LIMITS = ["estimate", "lower", "upper"]

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, model_validator
 
+from riskcore.core.spec import Spec, Study, Years
 from riskcore.errors import SpecError
 from riskcore.io import CohortSpec
+from riskcore.models.building.transforms import Transform
 from riskcore.models.equation import MAX_MODEL_BYTES, Kind, ModelFile
-from riskcore.models.transforms import Transform
-from riskcore.spec import Spec, Study, Years
 
 Strategy = Literal["none", "backward_aic", "backward_p", "mfp"]
 Summary = Literal["latest", "mean", "change", "sd", "max"]

@@ -16,10 +16,10 @@ from riskcore.analyses.develop.scores import (
     pooled,
     royston_d,
 )
-from riskcore.arrays import Floats
+from riskcore.core.arrays import Floats
 from riskcore.metrics.accuracy import Z95
 from riskcore.metrics.explained import Inaccuracy
-from riskcore.models.fitter import slope
+from riskcore.models.building.fitter import slope
 
 Part = tuple[int | None, float]  # a stratum, or None for all; and where follow-up is cut
 

@@ -11,15 +11,15 @@ from riskcore.analyses.next_visit.backtest import NEEDS, Hidden, choose_wave, si
 from riskcore.analyses.next_visit.gains import Gains
 from riskcore.analyses.next_visit.plan import Future, Plan, make_plan
 from riskcore.analyses.next_visit.spec import NextVisitSpec
-from riskcore.cohort import COMPETING, Cohort
-from riskcore.comparison import Comparison
+from riskcore.core.cohort import COMPETING, Cohort
+from riskcore.core.result import Result, Step
 from riskcore.errors import RiskcoreError, SpecError
-from riskcore.evaluate import Trial
+from riskcore.evaluation.comparison import Comparison
+from riskcore.evaluation.evaluator import Trial
+from riskcore.evaluation.verdict import NO_VERDICT
 from riskcore.io import Loaded
-from riskcore.replicates import replicate
-from riskcore.result import Result, Step
-from riskcore.simulate.estimate_check import check
-from riskcore.verdict import NO_VERDICT
+from riskcore.runtime.replicates import replicate
+from riskcore.simulate.estimate.check import check
 
 __all__ = ["SPEC", "NextVisitSpec", "forecast", "need_outcome", "steps"]
 

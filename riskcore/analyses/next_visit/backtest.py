@@ -8,15 +8,15 @@ import pandas as pd
 from riskcore.analyses.next_visit.gains import Gains, spread
 from riskcore.analyses.next_visit.plan import round_down
 from riskcore.analyses.next_visit.spec import NextVisitSpec
-from riskcore.arrays import Floats
-from riskcore.cohort import EVENT, SAME_TIME, Cohort
-from riskcore.comparison import Comparison
+from riskcore.core.arrays import Floats
+from riskcore.core.cohort import EVENT, SAME_TIME, Cohort
+from riskcore.core.spec import duration
 from riskcore.errors import SpecError
-from riskcore.schedule import WAVE_MATCH
-from riskcore.simulate.estimate_hazard import FEWEST_EVENTS
-from riskcore.spec import duration
-from riskcore.tables import with_differences
-from riskcore.verdict import JUDGED_EVENTS
+from riskcore.evaluation.comparison import Comparison
+from riskcore.evaluation.tables import with_differences
+from riskcore.evaluation.verdict import JUDGED_EVENTS
+from riskcore.schedules.schedule import WAVE_MATCH
+from riskcore.simulate.estimate.hazard import FEWEST_EVENTS
 
 PLENTY = 50  # later events; by default a wave with this many is preferred
 NEEDS = (

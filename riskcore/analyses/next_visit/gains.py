@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from riskcore.analyses.next_visit.plan import PAST, Future, Plan
-from riskcore.analyses.summaries import Columns, by_column, central_range
-from riskcore.arrays import Bools, Floats
-from riskcore.cohort import SAME_TIME
-from riskcore.tables import averaged, curves_table, metrics_table, with_differences
-from riskcore.verdict import JUDGED_EVENTS, Verdict, judge
+from riskcore.core.arrays import Bools, Floats
+from riskcore.core.cohort import SAME_TIME
+from riskcore.evaluation.draws import Columns, by_column, central_range
+from riskcore.evaluation.tables import averaged, curves_table, metrics_table, with_differences
+from riskcore.evaluation.verdict import JUDGED_EVENTS, Verdict, judge
 
 SURE = 0.8  # the share of futures in which a cell must be estimable to be reported
 

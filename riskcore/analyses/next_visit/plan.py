@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from riskcore.analyses.next_visit.spec import NextVisitSpec, Planned
-from riskcore.arrays import Floats
-from riskcore.cohort import CENSORED, SAME_TIME, Cohort
+from riskcore.core.arrays import Floats
+from riskcore.core.cohort import CENSORED, SAME_TIME, Cohort
+from riskcore.core.spec import PER_YEAR, duration, natural_unit
 from riskcore.errors import SpecError
-from riskcore.evaluate import evaluate
-from riskcore.evaluation import EvaluationSpec
+from riskcore.evaluation.evaluator import evaluate
+from riskcore.evaluation.scores import Scores
+from riskcore.evaluation.spec import EvaluationSpec
+from riskcore.io.layouts.waves import find_waves
 from riskcore.io.loaded import without_unused_levels
-from riskcore.io.waves import find_waves
-from riskcore.schedule import Schedule
-from riskcore.scores import Scores
-from riskcore.simulate.estimate import estimate_scenario
+from riskcore.schedules.schedule import Schedule
+from riskcore.simulate.estimate.scenario import estimate_scenario
 from riskcore.simulate.forecast import ROUNDING, Forecast, known_at
 from riskcore.simulate.scenario import MAX_VALUES
-from riskcore.spec import PER_YEAR, duration, natural_unit
 
 MOST_STEPS = 150  # of the simulator, from today to the end of the last horizon
 PAST = np.ones(2, dtype=bool)  # the two waves of Forecast.waves that hold every past visit

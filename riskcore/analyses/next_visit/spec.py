@@ -4,11 +4,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from riskcore.evaluation import EvaluationSpec
+from riskcore.core.spec import Study, Years
+from riskcore.evaluation.risk_models.spec import ModelSpec
+from riskcore.evaluation.spec import EvaluationSpec
 from riskcore.io import CohortSpec
-from riskcore.predict.model import ModelSpec
-from riskcore.simulate.estimate_hazard import Follows
-from riskcore.spec import Study, Years
+from riskcore.simulate.estimate.hazard import Follows
 
 Visits = Annotated[tuple[Years, ...], Field(max_length=10)]
 Planned = Visits | dict[str, Visits]  # for all markers, or marker by marker

@@ -7,11 +7,11 @@ import pandas as pd
 
 from riskcore.analyses.next_visit.backtest import Hidden
 from riskcore.analyses.next_visit.gains import Gains
-from riskcore.cohort import CENSORED
-from riskcore.schedule import label
-from riskcore.spec import duration
-from riskcore.verdict import JUDGED_EVENTS
-from riskcore.words import chance, listed
+from riskcore.core.cohort import CENSORED
+from riskcore.core.spec import duration
+from riskcore.core.words import chance, listed
+from riskcore.evaluation.verdict import JUDGED_EVENTS
+from riskcore.schedules.schedule import label
 
 
 def interval(row: pd.Series) -> str:

@@ -10,9 +10,9 @@ from riskcore.analyses.simulate.sensitivity import explore
 from riskcore.analyses.simulate.spec import SimulationSpec
 from riskcore.analyses.simulate.studies import Plan, run_study
 from riskcore.analyses.simulate.tally import FEWEST_FOR_VERDICT, Tally
+from riskcore.core.result import Result, Step
 from riskcore.errors import FitError
-from riskcore.replicates import generator, replicate
-from riskcore.result import Result, Step
+from riskcore.runtime.replicates import generator, replicate
 
 SPEC = SimulationSpec
 SKETCH_PREDICTIONS = 130_000  # people x landmarks x schedules x markers: quick at any size

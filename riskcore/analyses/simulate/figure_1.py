@@ -14,12 +14,12 @@ from pydantic import Field
 from riskcore.analyses.simulate.spec import BASELINE, MAX_REPLICATES, SimulationSpec
 from riskcore.analyses.simulate.studies import Plan, run_study
 from riskcore.analyses.simulate.tally import Tally, spread
-from riskcore.evaluation import EvaluationSpec
-from riskcore.predict.model import ModelSpec
-from riskcore.replicates import replicate
-from riskcore.result import Result, Step
+from riskcore.core.result import Result, Step
+from riskcore.core.spec import Study
+from riskcore.evaluation.risk_models.spec import ModelSpec
+from riskcore.evaluation.spec import EvaluationSpec
+from riskcore.runtime.replicates import replicate
 from riskcore.simulate.presets import PAPER
-from riskcore.spec import Study
 
 BETAS = (0.1, 0.2)
 CORRELATIONS = (0.0, 0.2, 0.4, 0.6, 0.8)

@@ -13,12 +13,12 @@ from riskcore.analyses.simulate.tally import (
     chance_of_showing,
     spread,
 )
-from riskcore.analyses.summaries import by_column, worst_losses
-from riskcore.arrays import Floats
-from riskcore.coefficients import COLUMNS
-from riskcore.result import Result
-from riskcore.tables import averaged, curves_table, metrics_table
-from riskcore.verdict import NO_VERDICT, Verdict
+from riskcore.core.arrays import Floats
+from riskcore.core.result import Result
+from riskcore.evaluation.coefficients import COLUMNS
+from riskcore.evaluation.draws import by_column, worst_losses
+from riskcore.evaluation.tables import averaged, curves_table, metrics_table
+from riskcore.evaluation.verdict import NO_VERDICT, Verdict
 
 LEAST_ATTAINABLE = 0.001  # a share of a smaller gain in AUC is mostly noise
 

@@ -11,11 +11,11 @@ import pandas as pd
 from riskcore.analyses.simulate.spec import SimulationSpec
 from riskcore.analyses.simulate.studies import Outcome, Plan, run_study
 from riskcore.analyses.simulate.tally import FEWEST_FOR_VERDICT, Tally, spread
+from riskcore.core.result import Result
 from riskcore.errors import SpecError
-from riskcore.replicates import generator
-from riskcore.replicates import spread as spread_out
-from riskcore.result import Result
-from riskcore.schedule import quoted
+from riskcore.runtime.replicates import generator
+from riskcore.runtime.replicates import spread as spread_out
+from riskcore.schedules.schedule import quoted
 from riskcore.simulate import Marker, Scenario
 from riskcore.simulate.world import world_of
 

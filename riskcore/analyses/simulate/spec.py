@@ -5,15 +5,15 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from riskcore.arrays import Floats
-from riskcore.cohort import SAME_TIME
+from riskcore.core.arrays import Floats
+from riskcore.core.cohort import SAME_TIME
+from riskcore.core.spec import Study, duration
 from riskcore.errors import SpecError
-from riskcore.evaluation import MAX_LANDMARKS, EvaluationSpec
-from riskcore.predict.model import ModelSpec
-from riskcore.schedule import ScheduleSpec, Times, listed_times
+from riskcore.evaluation.risk_models.spec import ModelSpec
+from riskcore.evaluation.spec import MAX_LANDMARKS, EvaluationSpec
+from riskcore.schedules.schedule import ScheduleSpec, Times, listed_times
 from riskcore.simulate import Scenario
 from riskcore.simulate.presets import FIRST, PRESETS
-from riskcore.spec import Study, duration
 
 MAX_SCHEDULES = 10
 MAX_WAVES = 120

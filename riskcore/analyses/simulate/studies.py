@@ -7,19 +7,19 @@ import numpy as np
 from numpy.random import Generator
 
 from riskcore.analyses.simulate.spec import SimulationSpec
-from riskcore.arrays import Floats
-from riskcore.coefficients import coefficient_rows
-from riskcore.cohort import CENSORED, SAME_TIME, Cohort
-from riskcore.evaluate import Prediction, Trial
-from riskcore.intervals import fixed_risk_reach
+from riskcore.core.arrays import Floats
+from riskcore.core.cohort import CENSORED, SAME_TIME, Cohort
+from riskcore.evaluation.coefficients import coefficient_rows
+from riskcore.evaluation.evaluator import Prediction, Trial
+from riskcore.evaluation.scores import Scores
+from riskcore.evaluation.uncertainty import fixed_risk_reach
+from riskcore.evaluation.verdict import Verdict, first_difference, judged_landmarks
 from riskcore.metrics.accuracy import auc
-from riskcore.schedule import Schedule, make_schedule
-from riskcore.scores import Scores
+from riskcore.schedules.schedule import Schedule, make_schedule
 from riskcore.simulate import draw_truth, observe
 from riskcore.simulate.ceiling import true_risk
 from riskcore.simulate.cohorts import check_waves
 from riskcore.simulate.world import world_of
-from riskcore.verdict import Verdict, first_difference, judged_landmarks
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import ndtr, stdtrit
 
 from riskcore.analyses.simulate.studies import Outcome, Plan
-from riskcore.analyses.summaries import Columns, central_range
-from riskcore.arrays import Bools, Floats
-from riskcore.tables import averaged
-from riskcore.verdict import Verdict, judge, judged_landmarks
+from riskcore.core.arrays import Bools, Floats
+from riskcore.evaluation.draws import Columns, central_range
+from riskcore.evaluation.tables import averaged
+from riskcore.evaluation.verdict import Verdict, judge, judged_landmarks
 
 FEWEST_FOR_VERDICT = 10  # simulated studies
 FEWEST_FOR_PERCENTILES = 40  # with fewer, no study lies as far out as 2.5%

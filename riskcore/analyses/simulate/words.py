@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from riskcore.analyses.simulate.tally import FEWEST_FOR_VERDICT, Draws, Tally
-from riskcore.cohort import SAME_TIME
-from riskcore.schedule import label, quoted
+from riskcore.core.cohort import SAME_TIME
+from riskcore.core.spec import duration
+from riskcore.core.words import chance
+from riskcore.evaluation.verdict import JUDGED_EVENTS, Verdict
+from riskcore.schedules.schedule import label, quoted
 from riskcore.simulate.world import world_of
-from riskcore.spec import duration
-from riskcore.verdict import JUDGED_EVENTS, Verdict
-from riskcore.words import chance
 
 
 def answer(draws: Draws, verdict: Verdict | None, schedules: pd.DataFrame, state: str) -> str:

@@ -7,10 +7,10 @@ import numpy as np
 from riskcore.analyses.trajectories import describe, fits, words
 from riskcore.analyses.trajectories.spec import TrajectoriesSpec, TrajectoryModel
 from riskcore.analyses.trajectories.subject import choose
+from riskcore.core.result import Result, Step
 from riskcore.errors import FitError
 from riskcore.io import Loaded
-from riskcore.repeats import by_wave
-from riskcore.result import Result, Step
+from riskcore.metrics.repeats import by_wave
 
 __all__ = ["SPEC", "TrajectoriesSpec", "TrajectoryModel", "steps"]
 

@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from riskcore.analyses.trajectories.subject import FEWEST, Subject
-from riskcore.arrays import Floats
-from riskcore.cohort import CENSORED
-from riskcore.repeats import ByWave, wave_pairs
+from riskcore.core.arrays import Floats
+from riskcore.core.cohort import CENSORED
+from riskcore.metrics.repeats import ByWave, wave_pairs
 
 FEWEST_PAIRS = 10
 

@@ -9,13 +9,13 @@ from scipy.special import chdtrc
 
 from riskcore.analyses.trajectories.spec import TrajectoryModel
 from riskcore.analyses.trajectories.subject import FEWEST, Subject
-from riskcore.arrays import Floats, Ints
+from riskcore.core.arrays import Floats, Ints
 from riskcore.errors import FitError, SpecError
 from riskcore.metrics.accuracy import Z95
+from riskcore.metrics.repeats import ByWave
 from riskcore.models.mixed import MixedFit, fit_mixed
 from riskcore.models.profiles import against_first, fit_profiles
-from riskcore.repeats import ByWave
-from riskcore.schedule import WAVE_MATCH
+from riskcore.schedules.schedule import WAVE_MATCH
 
 MOST_WAVES = 16
 PEOPLE_PER_WAVE = 5  # a default analysis of k waves needs 5 k people at the thinnest

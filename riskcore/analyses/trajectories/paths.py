@@ -6,7 +6,7 @@ import pandas as pd
 from riskcore.analyses.trajectories.fits import Design
 from riskcore.analyses.trajectories.spec import TrajectoriesSpec
 from riskcore.analyses.trajectories.subject import choose
-from riskcore.cohort import Cohort
+from riskcore.core.cohort import Cohort
 
 
 def sample_paths(spec: TrajectoriesSpec, cohort: Cohort, count: int) -> pd.DataFrame:

@@ -4,8 +4,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from riskcore.core.spec import Spec, Study, Years
 from riskcore.io import CohortSpec
-from riskcore.spec import Spec, Study, Years
 
 
 class TrajectoryModel(Spec, frozen=True):

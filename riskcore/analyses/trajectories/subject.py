@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskcore.analyses.trajectories.spec import TrajectoryModel
-from riskcore.arrays import Floats, Ints
-from riskcore.cohort import Cohort
+from riskcore.core.arrays import Floats, Ints
+from riskcore.core.cohort import Cohort
 from riskcore.errors import SpecError
 from riskcore.models.newton import independent_columns
 

@@ -8,8 +8,8 @@ import pandas as pd
 from riskcore.analyses.trajectories.fits import Tables
 from riskcore.analyses.trajectories.spec import TrajectoriesSpec
 from riskcore.analyses.trajectories.subject import MOST_STRATA
-from riskcore.spec import PER_YEAR, duration, natural_unit
-from riskcore.words import listed
+from riskcore.core.spec import PER_YEAR, duration, natural_unit
+from riskcore.core.words import listed
 
 UNSTRATIFIED = (
     " The change is not adjusted for the strata, and misleads if they differ in both level and "

@@ -1,0 +1,58 @@
+"""A comparison's result, with the landmark and the pair of schedules being looked at."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from riskcore.analyses.compare.spec import CompareSpec
+from riskcore.core.result import Result
+from riskcore.core.spec import duration
+from riskcore.report import style
+from riskcore.schedules.schedule import quoted
+
+Compared = Result[CompareSpec]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    result: Compared
+    landmark: float
+    reference: str
+    schedule: str
+
+    @classmethod
+    def usual(cls, result: Compared) -> "View":
+        """The dearest schedule against the cheapest, midway through the judged landmarks."""
+        table = result["landmarks"]
+        times = result.summary["judged_landmarks"] or [*table.landmark[table.reason_if_blank == ""]]
+        return cls(result, times[(len(times) - 1) // 2], *result.summary["cheapest_and_dearest"])
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.result.spec.schedules)
+
+    @property
+    def risk(self) -> str:
+        return f"the risk over the next {duration(self.result.spec.evaluation.horizon or 0)}"
+
+    @property
+    def when(self) -> str:
+        return f"For {self.risk}, predicted {duration(self.landmark)} after entry."
+
+    @property
+    def against(self) -> str:
+        return quoted(self.reference)
+
+    def at_landmark(self, table: str) -> pd.DataFrame:
+        rows = self.result[table]
+        return rows[rows.landmark == self.landmark]
+
+    def has(self, table: str) -> bool:
+        """False while the analysis has not got that far, or where there is nothing to show."""
+        return table in self.result.tables and not self.result[table].empty
+
+
+def in_natural_unit(years: pd.Series, title: str) -> dict[str, pd.Series]:
+    """A column of times, headed with its unit."""
+    factor, unit = style.time_axis(years)
+    return {f"{title}, {unit}": (years * factor).round(2)}

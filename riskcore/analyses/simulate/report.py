@@ -1,0 +1,297 @@
+"""What a simulation shows, on the page and in the report."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskcore.analyses.simulate import charts as own_charts
+from riskcore.analyses.simulate.sensitivity import MOST_PEOPLE
+from riskcore.analyses.simulate.spec import SimulationSpec
+from riskcore.analyses.simulate.studies import Plan
+from riskcore.core.result import Result
+from riskcore.core.spec import duration
+from riskcore.core.words import chance, listed
+from riskcore.report import charts, wording
+from riskcore.report.cells import cells, marked_schedules
+from riskcore.report.exhibit import Exhibit
+from riskcore.report.scenario import describe
+from riskcore.schedules.schedule import label, quoted
+
+Simulated = Result[SimulationSpec]
+
+CEILING = "The ceiling knows every true value, with no error or delay."
+PAIRED = {
+    "nri": (
+        "NRI",
+        "Net share whose risk moves the right way, from -2 to 2. It counts moves however "
+        "small, so refitting alone lifts it, even before the second visit.",
+    ),
+    "idi": ("IDI", "How much further apart the risks of people with and without the event lie."),
+}
+
+
+def exhibits(result: Simulated) -> list[Exhibit]:
+    shown = [auc_over_time(result), gain_over_time(result), gains(result), timeline(result)]
+    shown += [
+        losses(result),
+        *paired(result),
+        *net_benefit(result, usual_landmark(result.spec)),
+    ]
+    return shown + sensitivity(result)
+
+
+def usual_landmark(spec: SimulationSpec) -> float:
+    """For net benefit: late enough for the schedules to have parted."""
+    landmarks = spec.evaluation.landmarks or (0.0,)
+    return landmarks[len(landmarks) * 3 // 4]
+
+
+def auc_over_time(result: Simulated) -> Exhibit:
+    rows = result["metrics"][result["metrics"].metric == "auc"]
+    title = f"AUC for {_risk(result)}"
+    fig = charts.over_time(_one_band(result, rows), _names(result), title, result["landmarks"])
+    caption = _provenance(result, _band(result))
+    return _with_ceiling(result, Exhibit("AUC over time", caption, fig, rows), "estimate")
+
+
+def gain_over_time(result: Simulated) -> Exhibit:
+    rows = charts.against(result["metrics"], "delta_auc", result.summary["reference"])
+    fig = charts.over_time(rows, _names(result), "Gain in AUC (ΔAUC)", result["landmarks"], level=0)
+    caption = _provenance(result, "Bands hold 95% of single studies.")
+    exhibit = Exhibit(f"Gain over {_reference(result)}", caption, fig, rows)
+    return _with_ceiling(result, exhibit, "attainable_gain")
+
+
+def gains(result: Simulated) -> Exhibit:
+    rows = result["schedules"]
+    others = rows[rows.schedule != result.summary["reference"]]
+    table = pd.DataFrame(
+        {
+            "Schedule": marked_schedules(rows),
+            "Measurements": cells("{:.1f}", rows.measurements),
+            "AUC": cells("{:.3f}", rows.auc),
+            "Gain (ΔAUC)": cells("{:z.3f}", others.gain),
+            "In one study": cells("{:z.3f} to {:z.3f}", others.gain_lower, others.gain_upper),
+            "Chance to show": cells(chance, others.chance_of_showing),
+            "Of ceiling": cells("{:.0%}", others.share_of_attainable),
+        }
+    ).fillna("")
+    caption = (
+        f"Measurements are per person. Gains are over {_reference(result)}, averaged over "
+        f"{_judged(result)}, with the range of 95% of single studies. The chance to show one is "
+        f"that the 95% interval of a study of {result.summary['people']:,} people lies above "
+        "zero. The last column is the share of the ceiling's gain."
+    )
+    return Exhibit("What each schedule gains", caption, table=table)
+
+
+def losses(result: Simulated) -> Exhibit:
+    rows = result["schedules"]
+    table = pd.DataFrame(
+        {
+            "Schedule": marked_schedules(rows),
+            "Loss in AUC": cells("{:.4f}", rows.loss),
+            "95% interval": cells("{:.4f} to {:.4f}", rows.loss_lower, rows.loss_upper),
+            "Share of gain lost": cells("{:.0%}", rows.loss_share),
+            "Worst loss": cells("{:.3f} at year {:.3g}", rows.worst_loss, rows.worst_landmark),
+        }
+    )
+    caption = (
+        f"Against the best schedule, averaged over {_judged(result)}. The answer goes by this "
+        "average, not by the worst loss: a schedule is enough if the interval, the simulation's "
+        f"own uncertainty, lies under your margin of {result.spec.evaluation.margin:g}."
+    )
+    return Exhibit("What each schedule loses", caption, table=table)
+
+
+def timeline(result: Simulated) -> Exhibit:
+    plan = Plan.of(result.spec)
+    visits = {schedule.name: plan.visits(schedule) for schedule in plan.schedules}
+    table = pd.DataFrame(
+        [(name, time) for name, times in visits.items() for time in times],
+        columns=["schedule", "years"],
+    )
+    caption = f"The last prediction is made at year {plan.landmarks[-1]:.3g}."
+    fig = charts.timeline(visits, result.spec.scenario.follow_up)
+    return Exhibit("When people are measured", caption, fig, table)
+
+
+def paired(result: Simulated) -> list[Exhibit]:
+    shown = []
+    for metric, (title, meaning) in PAIRED.items():
+        rows = charts.against(result["metrics"], metric, result.summary["reference"])
+        if len(rows):
+            fig = charts.over_time(
+                _one_band(result, rows),
+                _names(result),
+                f"{title} over {_reference(result)}",
+                level=0,
+            )
+            shown.append(Exhibit(title, f"{meaning} {_band(result)}", fig, rows))
+    return shown
+
+
+def net_benefit(result: Simulated, landmark: float) -> list[Exhibit]:
+    if "treat_all" not in result.tables:
+        return []
+    curves, gain, treat_all = (
+        result[name][result[name].landmark == landmark]
+        for name in ("net_benefit", "net_benefit_gain", "treat_all")
+    )
+    gain = gain[gain.schedule != result.summary["reference"]]
+    names, marked = _names(result), result.spec.evaluation.thresholds
+    when = f"{_risk(result).capitalize()} predicted at year {landmark:.3g}."
+    return [
+        Exhibit(
+            "Net benefit",
+            f"{when} Events found by acting at each threshold, less the harm of false alarms.",
+            charts.net_benefit(curves, names, treat_all, marked),
+            pd.concat([curves, treat_all.assign(schedule="treat_all")]),
+        ),
+        Exhibit(
+            "Gain in net benefit",
+            f"Over {_reference(result)}. {_band(result)}",
+            charts.net_benefit_difference(_one_band(result, gain), names, curves, marked),
+            gain,
+        ),
+    ]
+
+
+def sensitivity(result: Simulated) -> list[Exhibit]:
+    shown = []
+    if "map" in result.tables:
+        markers = result.spec.scenario.markers
+        marker = next(m for m in markers if m.name == result.spec.sensitivity)
+        caption = (
+            f"The best schedule's gain in AUC over {_reference(result)}, and the cheapest schedule "
+            f"that is enough ('?' marks a close call), for '{marker.name}'. The ring is where you "
+            "are. The gain falls again at the lowest correlations, where even a new measurement "
+            "goes stale early in the horizon."
+        )
+        fig = own_charts.gain_map(result["map"], (marker.correlation, marker.hazard_ratio))
+        shown.append(Exhibit("Gain by correlation and hazard ratio", caption, fig, result["map"]))
+    if "flips" in result.summary:
+        rows = result["flips"]
+        enough = [
+            "" if name is None else label(name) + ("" if sure else " (close call)")
+            for name, sure in zip(rows.cheapest_enough, rows.sure, strict=True)
+        ]
+        table = pd.DataFrame(
+            {
+                "Assumption": rows.assumption.str.removesuffix(" the"),
+                "Now": rows.now,
+                "Tried": rows.tried,
+                "Best gain": cells("{:.3f} ± {:.3f}", rows.gain, rows.mc_se),
+                "Cheapest that is enough": enough,
+                "Flips": np.where(rows.flips, np.where(rows.sure, "Yes", "Perhaps"), ""),
+            }
+        ).loc[rows.sort_values(["flips", "sure"], ascending=False, kind="stable").index]
+        caption = f"{result.summary['flips']} Gains are in AUC, ± the simulation's error."
+        shown.append(Exhibit("One assumption at a time", caption, table=table))
+    return shown
+
+
+def figure_1(result: Result[Any]) -> Exhibit:
+    caption = (
+        f"The gain from a second measurement at year 5, in {result.spec.replicates:,} cohorts of "
+        "10,000 people aged 60 for each setting. As in the paper, a Weibull model is fitted to the "
+        "first five years and predicts the next five. Bars, often too short to see, are 95% Monte "
+        f"Carlo intervals. Failed fits: {result.summary['failed_replicates']}."
+    )
+    table = result["figure_1"]
+    return Exhibit("Figure 1, redrawn", caption, own_charts.figure_1(table), table)
+
+
+def methods(result: Simulated) -> dict[str, str]:
+    spec, plan = result.spec, Plan.of(result.spec)
+    schedules = []
+    for schedule in plan.schedules:
+        visits = {marker: plan.waves[at] for marker, at in schedule.taken.items()}
+        words = wording.visits_in_words(visits, len(spec.scenario.markers), schedule.rule)
+        schedules.append(f"{quoted(schedule.name)} ({words})")
+    error = result["schedules"].gain_mc_se.max()
+    return {
+        "Aims": f"To find how many repeat measurements the prediction of {_risk(result)} needs, "
+        f"following {wording.METHOD_SOURCE}. We compared {listed(schedules)}.",
+        "Data-generating mechanism": describe(spec.scenario),
+        "Estimands": "The expected cumulative/dynamic AUC, at each landmark, of a model developed "
+        "in a study of this size under each schedule, and its differences between schedules. "
+        "The tables give any other metrics in the same way."
+        + (
+            " The ceiling is the AUC of the true risk given each marker's hidden state at the "
+            "landmark, with later values at their expectations."
+        )
+        * spec.ceiling,
+        "Methods": f"{wording.model_in_words(spec.model)} "
+        f"{wording.evaluation_in_words(spec.evaluation)} All schedules were compared on the same "
+        f"simulated people. {wording.verdict_in_words(spec.evaluation)}",
+        "Performance measures": f"We simulated {result.summary['replicates']:,} studies (seed "
+        f"{spec.seed}), of which {result.summary['failed_replicates']:,} failed and were left out. "
+        "Estimates are means over studies, with Monte Carlo standard errors"
+        + (f" (at most {error:.4f} for a mean gain in AUC)" if np.isfinite(error) else "")
+        + ". Ranges hold 95% of single studies. The chance of showing a gain is that of a 95% "
+        "interval from influence functions lying above zero, worked out in every study and "
+        "smoothed by a normal curve."
+        + (
+            f" Each other assumption was tried in {result.summary['sensitivity_replicates']} "
+            f"studies of {min(spec.scenario.people, MOST_PEOPLE):,} people."
+            if "flips" in result.summary
+            else ""
+        ),
+    }
+
+
+def _names(result: Simulated) -> list[str]:
+    return list(result.spec.schedules or ())
+
+
+def _banded(result: Simulated) -> str:
+    names = _names(result)
+    return next((name for name in names if name != result.summary["reference"]), names[0])
+
+
+def _one_band(result: Simulated, rows: pd.DataFrame) -> pd.DataFrame:
+    """Bands of like width on top of each other would only hide the curves."""
+    own = rows.schedule == _banded(result)
+    return rows.assign(lower=rows.lower.where(own), upper=rows.upper.where(own))
+
+
+def _band(result: Simulated) -> str:
+    return f"The band holds 95% of single studies with {quoted(_banded(result))}."
+
+
+def _reference(result: Simulated) -> str:
+    name = label(result.summary["reference"])
+    return "baseline only" if name == label("baseline") else f"“{name}”"
+
+
+def _risk(result: Simulated) -> str:
+    return (
+        f"{duration(result.spec.evaluation.horizon or 0).removesuffix('s').replace(' ', '-')} risk"
+    )
+
+
+def _judged(result: Simulated) -> str:
+    judged = result["landmarks"].landmark[result["landmarks"].judged]
+    if len(judged) > 1:
+        return f"predictions at years {judged.min():.3g} to {judged.max():.3g}"
+    return f"year {judged.min():.3g}" if len(judged) else "no predictions, as events are too few"
+
+
+def _provenance(result: Simulated, bands: str) -> str:
+    people, studies = result.summary["people"], result.summary["replicates"]
+    if result.summary["state"] == "sketch":
+        return f"First sketch, from a single cohort of {people:,}: the curves will still move."
+    return f"Means of {studies:,} simulated studies of {people:,} people. {bands}"
+
+
+def _with_ceiling(result: Simulated, exhibit: Exhibit, column: str) -> Exhibit:
+    assert exhibit.figure is not None
+    exhibit.figure.layout.height = 440
+    if "ceiling" not in result.tables:
+        return exhibit
+    ceiling = result["ceiling"][["landmark"]].assign(estimate=result["ceiling"][column])
+    own_charts.add_ceiling(exhibit.figure, *ceiling.to_numpy().T)
+    table = pd.concat([exhibit.table, ceiling.assign(schedule="ceiling")])
+    return Exhibit(exhibit.title, f"{exhibit.caption} {CEILING}", exhibit.figure, table)

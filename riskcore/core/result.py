@@ -1,0 +1,34 @@
+"""What an analysis hands back. Charts and reports are made from it alone."""
+
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+import pandas as pd
+
+from riskcore.core.spec import Study
+
+S = TypeVar("S", bound=Study, covariant=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Result(Generic[S]):
+    """No person's id or row is in a Result, so all of it may be exported."""
+
+    spec: S  # with every default filled in, so that it gives these numbers again
+    answer: str  # one or two plain sentences
+    tables: dict[str, pd.DataFrame]  # each is written as NAME.csv
+    summary: dict[str, Any] = field(default_factory=dict)  # plain values for summary.json
+    notes: tuple[str, ...] = ()  # caveats, shown on the page and in the report
+    data_sha256: str | None = None
+
+    def __getitem__(self, table: str) -> pd.DataFrame:
+        return self.tables[table]
+
+
+@dataclass(frozen=True, eq=False)
+class Step(Generic[S]):
+    """An analysis is a generator of Steps. It stops when nobody asks for the next one."""
+
+    done: float  # 0 to 1
+    doing: str
+    result: Result[S] | None = None  # the best answer so far; the last Step always has one

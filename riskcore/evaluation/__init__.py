@@ -1,0 +1,1 @@
+"""From a cohort and its schedules to scores, intervals and the verdict."""

@@ -1,0 +1,44 @@
+"""The log hazard ratios of a fit, and their covariance."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from riskcore.core.arrays import Floats
+from riskcore.evaluation.risk_models.trainer import Fit, Trainer
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """The log hazard ratios for the event, from one fit to everyone."""
+
+    trainer: Trainer
+    fit: Fit
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """Of `coef`, flattened. A sandwich by person where rows repeat people or carry weights."""
+        follow_up = self.trainer.follow_up
+        stacked = follow_up.landmarks is not None and len(follow_up.landmarks.times) > 1
+        return self.fit.hazards[0].covariance(stacked or follow_up.cohort.weight is not None)
+
+    @property
+    def coef(self) -> Floats:
+        """On the design's columns: one row, or one per landmark if they drift."""
+        hazard = self.fit.hazards[0]
+        return hazard.coef if hazard.drifts else hazard.coef[:1]
+
+    def averaged(self) -> tuple[Floats, Floats]:
+        """The coefficients averaged over the landmarks, and their covariance."""
+        rows, p = self.coef.shape
+        return self.coef.mean(axis=0), self.covariance.reshape(rows, p, rows, p).mean(axis=(0, 2))
+
+    def straight_terms(self) -> Iterator[tuple[int, str, float]]:
+        """Column, name and SD of each estimable term that is a straight line."""
+        design, free = self.trainer.design, self.fit.hazards[0].free
+        terms = design.column_terms
+        for column, term in enumerate(terms):
+            if free[column] and np.count_nonzero(terms == term) == 1:
+                yield column, design.history.terms[term], design.scale[term]

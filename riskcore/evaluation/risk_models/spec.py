@@ -1,0 +1,55 @@
+"""The settings of a risk model: history features plus a fitter."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from riskcore.core.spec import Spec
+from riskcore.schedules.history import Feature
+
+
+class ModelSpec(Spec, frozen=True):
+    kind: Literal["landmark_cox", "time_dependent_cox", "weibull"] = Field(
+        default="landmark_cox",
+        title="Risk model",
+        description="A landmark model is fitted to the very predictions that are scored. "
+        "The other two follow each person from visit to visit, as in the 2015 paper.",
+    )
+    time_scale: Literal["follow_up", "age"] | None = Field(
+        default=None,
+        title="Time scale",
+        description="The clock of the baseline hazard. On follow-up time, age is a predictor. "
+        "Default: follow-up time for Cox models, age for the Weibull.",
+    )
+    features: tuple[Feature, ...] = Field(
+        default=("latest", "mean"),
+        min_length=1,
+        max_length=7,
+        title="What the model takes from each marker's history",
+        description="The latest value, running mean, latest change, standard deviation or "
+        "maximum, or a mixed model's estimate of the current level and slope.",
+    )
+    shape: Literal["linear", "restricted_cubic", "pspline"] = Field(
+        default="linear",
+        title="Shape of the effects",
+        description="Straight lines, restricted cubic splines, or penalised splines whose "
+        "degrees of freedom (1 to 5) are chosen for each term by AIC.",
+    )
+    knots: int = Field(
+        default=4,
+        ge=3,
+        le=7,
+        title="Knots",
+        description="For restricted cubic splines; they sit at quantiles of the training data.",
+    )
+
+    @model_validator(mode="after")
+    def _goes_together(self) -> Self:
+        if self.kind == "weibull" and self.shape == "pspline":
+            raise ValueError('penalised splines need a Cox model; use shape = "restricted_cubic"')
+        return self
+
+    def on_age(self, has_age: bool) -> bool:
+        if self.time_scale is None:
+            return has_age and self.kind == "weibull"
+        return self.time_scale == "age"

@@ -1,6 +1,0 @@
-"""Where app.py, the pages and the example studies are: in the wheel, or else in the checkout."""
-
-from pathlib import Path
-
-_PACKAGE = Path(__file__).parent
-HOME = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent

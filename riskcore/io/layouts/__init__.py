@@ -1,0 +1,1 @@
+"""Long, wide and laboratory tables as dated rows of people."""

@@ -1,0 +1,1 @@
+"""A first guess at each column's role."""

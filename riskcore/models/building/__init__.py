@@ -1,0 +1,1 @@
+"""Choosing a model: terms, transforms, backward elimination and MFP."""

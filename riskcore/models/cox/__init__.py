@@ -1,0 +1,1 @@
+"""The Cox model: risk sets, partial likelihood, residuals, and the fits built on them."""

@@ -1,0 +1,1 @@
+"""The queue of jobs, the workers behind it, and seeded replicates."""

@@ -1,0 +1,1 @@
+"""A Scenario estimated from a Cohort."""

@@ -1,0 +1,1 @@
+"""The page Your cohort, and the cohort that a browser tab holds."""

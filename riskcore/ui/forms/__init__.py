@@ -1,0 +1,1 @@
+"""Each page's controls, and the study files that fill them."""

@@ -1,0 +1,81 @@
+"""Controls for the risk model and its evaluation, for every page that compares schedules."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import streamlit as st
+
+from riskcore.errors import SpecError
+from riskcore.evaluation.risk_models.spec import ModelSpec
+from riskcore.evaluation.spec import EvaluationSpec
+from riskcore.report.wording import FEATURES, KINDS, VALIDATIONS
+from riskcore.ui import kit
+from riskcore.ui.kit import session
+from riskcore.ui.kit.text import items
+
+_SHAPES = {
+    "linear": "Straight lines",
+    "restricted_cubic": "Restricted cubic splines",
+    "pspline": "Penalised splines, df by AIC",
+}
+
+
+def model_settings(start: ModelSpec) -> ModelSpec:
+    scales = {None: "Usual for the model", "follow_up": "Time since entry", "age": "Age"}
+    chosen = {
+        "kind": kit.choice(start, "kind", {k: _capital(name) for k, name in KINDS.items()}),
+        "time_scale": kit.choice(start, "time_scale", {k or "": v for k, v in scales.items()})
+        or None,
+        "features": kit.choices(start, "features", {k: _capital(v) for k, v in FEATURES.items()}),
+        "shape": kit.choice(start, "shape", _SHAPES),
+    }
+    if chosen["shape"] == "restricted_cubic":
+        chosen["knots"] = kit.number(start, "knots")
+    return kit.revised(start, **chosen)
+
+
+def evaluation_settings(
+    start: EvaluationSpec, *, simulated: bool = False, without: Collection[str] = ()
+) -> dict[str, Any]:
+    """The finer settings, as changes for `kit.revised`. Horizon and margin belong in front."""
+    kinds = [*VALIDATIONS] if simulated else [k for k in VALIDATIONS if k != "fresh"]
+    usual = "fresh" if simulated else "cross_validation"
+    chosen: dict[str, Any] = {}
+    if "landmarks" not in without:
+        chosen["landmarks"] = (
+            typed_list(start, "landmarks", "Predict at, years since entry") or None
+        )
+    if "validation" not in without:
+        options = {kind: VALIDATIONS[kind] for kind in kinds}
+        chosen["validation"] = kit.choice(
+            start, "validation", options, value=start.validation or usual
+        )
+        if chosen["validation"] == "cross_validation":
+            chosen["folds"] = kit.number(start, "folds")
+    if "thresholds" not in without:
+        percent = [100 * threshold for threshold in start.thresholds]
+        typed = typed_list(start, "thresholds", "Risk thresholds, %", percent)
+        try:
+            chosen["thresholds"] = tuple(float(text.rstrip("% ")) / 100 for text in typed)
+        except ValueError:
+            raise SpecError("Give the risk thresholds as percentages, such as 10, 25.") from None
+    return chosen
+
+
+def typed_list(
+    start: EvaluationSpec, field: str, label: str, values: Iterable[float] | None = None
+) -> tuple[str, ...]:
+    """Items typed with commas between them. The spec reads and checks each."""
+    values = values or getattr(start, field) or ()
+    key = f"{session.current().page}.typed.{field}"
+    text = st.text_input(
+        label,
+        help=f"{EvaluationSpec.model_fields[field].description} Put commas between them.",
+        placeholder="Automatic" if field == "landmarks" else None,
+        **kit.keep(key, ", ".join(f"{value:.12g}" for value in values)),
+    )
+    return tuple(items(text))
+
+
+def _capital(words: str) -> str:
+    return words[0].upper() + words[1:]

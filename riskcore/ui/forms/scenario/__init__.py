@@ -1,0 +1,1 @@
+"""The scenario controls, shared by the pages that plan a new study."""

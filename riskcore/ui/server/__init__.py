@@ -1,0 +1,1 @@
+"""What surrounds the pages: navigation, sign-in, privacy and headers."""
