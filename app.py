@@ -4,8 +4,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from riskcore.ui.server import settings
 from riskcore.ui.server.frame import show_page
+from riskcore.ui.server.settings import settings
 
 
 def main() -> None:
@@ -13,4 +13,4 @@ def main() -> None:
 
 
 # With a function as the entry point, no deep link can run a page without it.
-app = st.App(main, **settings.settings())
+app = st.App(main, **settings())

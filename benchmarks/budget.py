@@ -28,7 +28,7 @@ from riskcore.analyses.budget.size import own_analysis
 from riskcore.analyses.budget.space import Design, Space
 from riskcore.analyses.budget.spec import Budget, BudgetSpec
 from riskcore.api import run
-from riskcore.metrics.accuracy import Z95
+from riskcore.metrics.influence import Z95
 from riskcore.runtime.replicates import replicate
 from riskcore.simulate import Scenario
 from riskcore.simulate.presets import PRESETS

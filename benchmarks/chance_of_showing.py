@@ -15,7 +15,7 @@ import riskcore
 from riskcore.analyses.simulate import SPEC
 from riskcore.analyses.simulate.studies import Plan
 from riskcore.evaluation.comparison import Comparison
-from riskcore.evaluation.evaluator import Trial
+from riskcore.evaluation.evaluator import LandmarkEvaluator
 from riskcore.runtime.replicates import replicate
 from riskcore.simulate import draw
 from riskcore.simulate.presets import PRESETS
@@ -26,8 +26,8 @@ CASES = [("strong", 2000), ("blood_pressure", 3000)]
 def shows_a_gain(plan, rng):
     spec = plan.spec
     evaluation = spec.evaluation.model_copy(update={"validation": "cross_validation"})
-    trial = Trial(draw(spec.scenario, plan.waves, rng), spec.model, evaluation, rng)
-    found = Comparison.of(trial, plan.schedules)
+    evaluator = LandmarkEvaluator(draw(spec.scenario, plan.waves, rng), spec.model, evaluation, rng)
+    found = Comparison.of(evaluator, plan.schedules)
     if not found.judged.any():
         return False
     gain = np.diff(found.scores.metrics["auc"][:, found.judged].mean(axis=1))[0]

@@ -17,7 +17,7 @@ import pandas as pd
 
 from riskcore.analyses.compare.sensitivity import shuffle_later_visits
 from riskcore.evaluation.comparison import Comparison
-from riskcore.evaluation.evaluator import Trial
+from riskcore.evaluation.evaluator import LandmarkEvaluator
 from riskcore.evaluation.risk_models.spec import ModelSpec
 from riskcore.evaluation.spec import EvaluationSpec
 from riskcore.evaluation.uncertainty import refitted_scores
@@ -51,12 +51,14 @@ def analyse(world, people, resamples, rng):
     cohort = draw(scenario, WAVES, rng)
     cohort = shuffle_later_visits(cohort, rng) if world == "shuffled visits" else cohort
     schedules = [make_schedule(n, t, WAVES, ["x"]) for n, t in (("baseline", (0,)), ("all", "all"))]
-    found = Comparison.of(Trial(cohort, ModelSpec(), EVALUATION, rng), schedules)
+    found = Comparison.of(LandmarkEvaluator(cohort, ModelSpec(), EVALUATION, rng), schedules)
     out = np.full((3, 4, 2), np.nan)
     if not found.judged.all():
         return out
-    trial, auc, reach = found.trial, found.scores.metrics["auc"], found.reach
-    scores = refitted_scores(trial, [p.risks for p in found.predictions], trial.windows)
+    evaluator, auc, reach = found.evaluator, found.scores.metrics["auc"], found.reach
+    scores = refitted_scores(
+        evaluator, [p.risks for p in found.predictions], evaluator.at_landmarks
+    )
     scores["delta_auc"] = auc[:, None] - auc
     out[2] = found.verdict.upper[0]
     if resamples:

@@ -11,8 +11,10 @@ import sksurv.util
 from survival.regression import coxph_fit
 
 from benchmarks.timing import cpu, run_r
-from riskcore.metrics import accuracy
-from riskcore.metrics.ipcw import Outcomes
+from riskcore.metrics.auc import auc_influence
+from riskcore.metrics.brier import brier, brier_influence
+from riskcore.metrics.influence import standard_error
+from riskcore.metrics.ipcw import IPCWOutcomes
 from riskcore.models import fit_cox
 
 COLUMNS = [f"x{j}" for j in range(10)]
@@ -63,10 +65,10 @@ def scores(people=100_000, horizon=5.0):
     risk = -np.expm1(-horizon / 20 * np.exp(x))
 
     def ours():
-        seen = Outcomes(time, status, horizon)
-        auc, influence = accuracy.auc_influence(risk, seen)
-        errors = map(accuracy.standard_error, (influence, accuracy.brier_influence(risk, seen)))
-        return auc, accuracy.brier(risk, seen), *errors
+        seen = IPCWOutcomes(time, status, horizon)
+        auc, influence = auc_influence(risk, seen)
+        errors = map(standard_error, (influence, brier_influence(risk, seen)))
+        return auc, brier(risk, seen), *errors
 
     def scikit():
         y = sksurv.util.Surv.from_arrays(status == 1, time)

@@ -2,8 +2,7 @@ from functools import cache
 
 import streamlit as st
 
-from riskcore.analyses.budget import SPEC
-from riskcore.analyses.budget import report as report
+from riskcore.analyses.budget import SPEC, report
 from riskcore.ui import kit
 from riskcore.ui.forms import studies
 from riskcore.ui.forms.budget import budget_form

@@ -1,7 +1,6 @@
 import streamlit as st
 
-from riskcore.analyses.next_visit import NextVisitSpec, need_outcome
-from riskcore.analyses.next_visit import report as report
+from riskcore.analyses.next_visit import NextVisitSpec, need_outcome, report
 from riskcore.core.spec import duration
 from riskcore.ui import kit
 from riskcore.ui.cohort.desk import require_cohort

@@ -2,8 +2,7 @@ from functools import cache
 
 import streamlit as st
 
-from riskcore.analyses.simulate import SPEC, figure_1
-from riskcore.analyses.simulate import report as report
+from riskcore.analyses.simulate import SPEC, figure_1, report
 from riskcore.ui import kit
 from riskcore.ui.forms import studies
 from riskcore.ui.forms.plan import plan_form

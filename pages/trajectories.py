@@ -1,7 +1,6 @@
 import streamlit as st
 
-from riskcore.analyses.trajectories import TrajectoriesSpec
-from riskcore.analyses.trajectories import report as report
+from riskcore.analyses.trajectories import TrajectoriesSpec, report
 from riskcore.analyses.trajectories.charts import individual_paths
 from riskcore.analyses.trajectories.paths import sample_paths
 from riskcore.analyses.trajectories.subject import at_entry, followable, groupings

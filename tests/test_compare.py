@@ -9,18 +9,18 @@ from numpy.testing import assert_allclose
 import riskcore
 from riskcore.analyses import study_text
 from riskcore.analyses.compare.sensitivity import NOISE_CONTROL, shuffle_later_visits
+from riskcore.analyses.outputs import report_html
 from riskcore.errors import SpecError
 from riskcore.evaluation.comparison import Comparison
-from riskcore.evaluation.evaluator import Trial
+from riskcore.evaluation.evaluator import LandmarkEvaluator
 from riskcore.evaluation.risk_models.spec import ModelSpec
 from riskcore.evaluation.spec import EvaluationSpec
-from riskcore.evaluation.verdict import judge
+from riskcore.evaluation.verdict import noninferiority_verdict
 from riskcore.io import CohortSpec
 from riskcore.models import fit_cox
 from riskcore.models.cox.risk_sets import RiskSets
 from riskcore.models.cox.smoothing import bend, choose_df, fit_smooth, straight
 from riskcore.models.splines import PSpline
-from riskcore.report.document import report_html
 from riskcore.schedules.schedule import make_schedule
 from tests.support import dataset, pbc_intervals, reference, shared, toy_cohort
 
@@ -315,10 +315,10 @@ def test_a_weighted_case_cohort_sample_gives_the_whole_cohorts_risks():
     )
 
     def summary(people):
-        trial = Trial(people, ModelSpec(), evaluation, rng)
-        scores = trial.score([trial.predict(schedule)])
+        evaluator = LandmarkEvaluator(people, ModelSpec(), evaluation, rng)
+        scores = evaluator.score([evaluator.predict(schedule)])
         return (
-            trial.windows[0].outcomes.observed_risk,
+            evaluator.at_landmarks[0].outcomes.observed_risk,
             scores.metrics["auc"][0, 0],
             scores.metrics["oe_ratio"][0, 0],
         )
@@ -343,12 +343,12 @@ def test_a_resample_equals_a_refit_from_scratch():
     counts = rng.poisson(1, 1500).astype(float)
     evaluation = EvaluationSpec(landmarks=(2,), horizon=4)
     schedule = make_schedule("all", "all", cohort.waves, ["x"])
-    trial, anew = (
-        Trial(c, ModelSpec(), evaluation, np.random.default_rng(1))
+    evaluator, anew = (
+        LandmarkEvaluator(c, ModelSpec(), evaluation, np.random.default_rng(1))
         for c in (cohort, replace(cohort, weight=counts))
     )
-    prediction, want = trial.predict(schedule), anew.predict(schedule).risks[0]
-    assert_allclose(trial.refitted(prediction, counts)[0], want, atol=0.01)
+    prediction, want = evaluator.predict(schedule), anew.predict(schedule).risks[0]
+    assert_allclose(evaluator.refitted(prediction, counts)[0], want, atol=0.01)
     assert np.abs(prediction.risks[0] - want).max() > 0.03
 
 
@@ -357,7 +357,7 @@ def test_a_large_cohort_resampled_in_part_gets_the_width_of_the_whole(monkeypatc
     schedules = [make_schedule(n, t, cohort.waves, ["x"]) for n, t in (("a", (0,)), ("b", "all"))]
     evaluation = EvaluationSpec(landmarks=(4,), horizon=4, metrics=("idi",))
     found = Comparison.of(
-        Trial(cohort, ModelSpec(), evaluation, np.random.default_rng(1)), schedules
+        LandmarkEvaluator(cohort, ModelSpec(), evaluation, np.random.default_rng(1)), schedules
     )
 
     def width():
@@ -423,14 +423,18 @@ def test_aic_picks_the_df_that_is_lowest_in_r():
     ],
 )
 def test_the_verdicts_rule(auc, se, recommended, conclusive, words):
-    verdict = judge("abc", np.array([1.0, 2, 4]), np.array(auc), se**2 * np.eye(3), 0.01)
+    verdict = noninferiority_verdict(
+        "abc", np.array([1.0, 2, 4]), np.array(auc), se**2 * np.eye(3), 0.01
+    )
     assert verdict.summary == {"recommended": recommended, "conclusive": conclusive}
     assert words in verdict.sentence()
 
 
 def test_a_dear_schedule_that_scores_worse_is_not_called_too_little():
     auc = np.array([0.79, 0.80, 0.70])
-    sentence = judge("abc", np.array([1.0, 2, 4]), auc, 1e-6 * np.eye(3), 0.01).sentence()
+    sentence = noninferiority_verdict(
+        "abc", np.array([1.0, 2, 4]), auc, 1e-6 * np.eye(3), 0.01
+    ).sentence()
     assert "cannot tell whether “A”" in sentence and "not enough" not in sentence
 
 

@@ -11,8 +11,7 @@ from scipy.special import expit, logit
 
 import riskcore
 from riskcore.analyses import study_text
-from riskcore.analyses.develop import closer
-from riskcore.analyses.develop import report as report
+from riskcore.analyses.develop import on_demand, report
 from riskcore.analyses.develop.report.common import model_of
 from riskcore.analyses.develop.report.use import equation_lines
 from riskcore.errors import RiskcoreError
@@ -378,7 +377,7 @@ def test_a_marker_is_judged_as_an_addition_or_a_replacement():
     moves = {
         "nri": np.sign(new - old),
         "idi": new - old,
-        "categorical_nri": 1 * (new >= 0.3) - (old >= 0.3),
+        "nri_categorical": 1 * (new >= 0.3) - (old >= 0.3),
     }
     for name, move in moves.items():
         assert metric(result, name) == pytest.approx(move[ill].mean() - move[~ill].mean())
@@ -410,7 +409,7 @@ def test_an_outlier_is_found_and_named_on_screen_only():
     frame.loc[7, ["x1", "time", "status"]] = 6, 11, 0
     data = cohort(frame, ["x0", "x1"], id="id")
     result = run(data)
-    worst = closer.most_influential(model_of(result), result.spec, data).iloc[0]
+    worst = on_demand.most_influential(model_of(result), result.spec, data).iloc[0]
     without = coefficients(run(cohort(frame.drop(7), ["x0", "x1"])))
     actual = ((coefficients(result) - without) / coefficients(result, "se"))["x1"]
     assert worst.tolist()[:2] == ["P7", "x1"] and actual < worst.iloc[2] < -1

@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from riskcore.core.cohort import Cohort
 from riskcore.errors import SpecError
-from riskcore.evaluation.evaluator import Trial, evaluate
+from riskcore.evaluation.evaluator import LandmarkEvaluator, evaluate
 from riskcore.evaluation.risk_models.spec import ModelSpec
-from riskcore.evaluation.scores import Window
+from riskcore.evaluation.scores import AtLandmark
 from riskcore.evaluation.spec import EvaluationSpec
 from riskcore.metrics.censoring import Censoring
 from riskcore.models import fit_cox, newton
@@ -38,8 +38,8 @@ def schedules(cohort, **typed):
 
 
 def risks(cohort, model, evaluation=GRID):
-    trial = Trial(cohort, model, evaluation, rng())
-    return trial, trial.predict(schedules(cohort)[1]).risks
+    evaluator = LandmarkEvaluator(cohort, model, evaluation, rng())
+    return evaluator, evaluator.predict(schedules(cohort)[1]).risks
 
 
 def one_person(time, end, **markers):
@@ -64,9 +64,9 @@ def test_the_papers_analysis_of_pbc_matches_r():
     evaluation = EvaluationSpec(
         landmarks=tuple(d / 365.25 for d in days), horizon=1095 / 365.25, validation="apparent"
     )
-    trial = Trial(cohort, PAPER, evaluation, rng(), tolerance=newton.EXACT)
-    predictions = [trial.predict(schedule) for schedule in chosen]
-    scores = trial.score(predictions)
+    evaluator = LandmarkEvaluator(cohort, PAPER, evaluation, rng(), tolerance=newton.EXACT)
+    predictions = [evaluator.predict(schedule) for schedule in chosen]
+    scores = evaluator.score(predictions)
     for at, mark in enumerate(r["landmarks"]):
         assert (scores.at_risk[at], scores.events[at]) == (mark["n_at_risk"], mark["n_events"])
         for s, name in enumerate(names):
@@ -118,21 +118,23 @@ def test_a_later_visit_never_changes_earlier_features(seed):
 def test_a_window_is_open_at_the_landmark_and_closed_at_the_horizon():
     end, status = np.array([6, 12, 12, 15, 15]) / 10, np.array([1, 1, 1, 0, 0])
     cohort = Cohort(np.arange(5), end, status, np.arange(5), np.zeros(5), {}, np.zeros(1))
-    window = Window.of(cohort, Censoring.of(cohort), rows_at(cohort, 0.2 * 3), 0.6, None, None)
-    assert (window.outcomes.cases, window.outcomes.controls) == (2, 2)
+    now = AtLandmark.of(cohort, Censoring.of(cohort), rows_at(cohort, 0.2 * 3), 0.6, None, None)
+    assert (now.outcomes.cases, now.outcomes.controls) == (2, 2)
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_held_out_outcomes_never_reach_their_own_predictions(model, monkeypatch):
     cohort = toy_cohort(900, 1)
     cohort.markers["x"][cohort.first_visit[::9]] = np.nan  # so imputation is learned too
-    trial, before = risks(cohort, model)
-    flipped = replace(cohort, status=np.where(trial.fold == 0, 1 - cohort.status, cohort.status))
-    monkeypatch.setattr("riskcore.evaluation.evaluator.deal_folds", lambda *_: trial.fold)
+    evaluator, before = risks(cohort, model)
+    flipped = replace(
+        cohort, status=np.where(evaluator.fold == 0, 1 - cohort.status, cohort.status)
+    )
+    monkeypatch.setattr("riskcore.evaluation.evaluator.deal_folds", lambda *_: evaluator.fold)
     _, after = risks(flipped, model)
-    for window, old, new in zip(trial.windows, before, after, strict=True):
-        assert_allclose(old[window.fold == 0], new[window.fold == 0], rtol=1e-9)
-        assert not np.allclose(old[window.fold == 1], new[window.fold == 1], rtol=1e-3)
+    for now, old, new in zip(evaluator.at_landmarks, before, after, strict=True):
+        assert_allclose(old[now.fold == 0], new[now.fold == 0], rtol=1e-9)
+        assert not np.allclose(old[now.fold == 1], new[now.fold == 1], rtol=1e-3)
 
 
 @pytest.mark.parametrize("model", [ModelSpec(), ModelSpec(kind="weibull")])
@@ -169,7 +171,9 @@ def test_one_landmark_is_a_plain_cox_model_of_its_window():
 def test_a_stale_value_loses_weight_only_when_the_events_show_it():
     def hazard(people, persistence):
         cohort = toy_cohort(people, 4, persistence=persistence)
-        prediction = Trial(cohort, ModelSpec(), GRID, rng()).predict(schedules(cohort)[0])
+        prediction = LandmarkEvaluator(cohort, ModelSpec(), GRID, rng()).predict(
+            schedules(cohort)[0]
+        )
         return prediction.effects[0].fit.hazards[0]
 
     fading = hazard(20_000, 0.3)
@@ -181,8 +185,8 @@ def test_a_stale_value_loses_weight_only_when_the_events_show_it():
 @pytest.mark.parametrize("model", [ModelSpec(features=("latest",)), ModelSpec(kind="weibull")])
 def test_competing_risks_match_the_closed_form(model):
     cohort = toy_cohort(60_000, 5, persistence=1, competing=0.15)
-    trial, got = risks(cohort, model, GRID.model_copy(update={"validation": "apparent"}))
-    own = 0.06 * np.exp(0.6 * cohort.markers["x"][trial.rows[1].visit])
+    evaluator, got = risks(cohort, model, GRID.model_copy(update={"validation": "apparent"}))
+    own = 0.06 * np.exp(0.6 * cohort.markers["x"][evaluator.rows[1].visit])
     truth = own / (own + 0.15) * -np.expm1(-3 * (own + 0.15))
     assert np.abs(got[1] / truth - 1).mean() < 0.03
 
@@ -207,7 +211,7 @@ def test_a_diverging_fit_is_named_and_the_other_schedules_stand():
 )
 def test_settings_that_cannot_go_together_are_refused(model, changes, message):
     with pytest.raises(SpecError, match=message):
-        Trial(toy_cohort(100, 0), model, GRID.model_copy(update=changes), rng())
+        LandmarkEvaluator(toy_cohort(100, 0), model, GRID.model_copy(update=changes), rng())
 
 
 def test_one_early_second_visit_does_not_cost_baseline_only_its_model():
@@ -216,7 +220,7 @@ def test_one_early_second_visit_does_not_cost_baseline_only_its_model():
     time = cohort.time.copy()
     time[cohort.first_visit[spared] + 1] = 0.5  # nearest to the wave at entry
     cohort = replace(cohort, time=time)
-    prediction = Trial(cohort, ModelSpec(), GRID, rng()).predict(schedules(cohort)[0])
+    prediction = LandmarkEvaluator(cohort, ModelSpec(), GRID, rng()).predict(schedules(cohort)[0])
     assert not prediction.problems
     assert prediction.effects[0].trainer.column_names == ["x:latest", "age"]
 

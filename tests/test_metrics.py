@@ -5,12 +5,12 @@ from scipy.special import expit
 
 from riskcore.metrics import accuracy as a
 from riskcore.metrics import calibration as c
-from riskcore.metrics.ipcw import Outcomes
+from riskcore.metrics.ipcw import IPCWOutcomes
 from tests.support import dataset, gbsg, reference
 
 
 def outcomes(time, status, horizon, sampling=None):
-    return Outcomes(np.array(time, float), np.array(status), horizon, sampling)
+    return IPCWOutcomes(np.array(time, float), np.array(status), horizon, sampling)
 
 
 def gbsg_risks():
@@ -37,7 +37,7 @@ def pima_risks():
         X, y = np.c_[np.ones(200), train[terms]], (train.type == "Yes").to_numpy()
         coef = root(lambda b, X=X, y=y: (y - expit(X @ b)) @ X, np.zeros(X.shape[1]), tol=1e-13).x
         risks.append(expit(coef[0] + test[terms].to_numpy() @ coef[1:]))
-    return *risks, Outcomes.binary((test.type == "Yes").to_numpy().astype(int))
+    return *risks, IPCWOutcomes.binary((test.type == "Yes").to_numpy().astype(int))
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_binary_outcomes_match_r():
 def test_auc_within_folds_counts_every_pair(power):
     rng = np.random.default_rng(power)
     risk, fold = (rng.integers(1, 300, 900) / 300) ** power, rng.integers(3, size=900)
-    seen = Outcomes(rng.exponential(5, 900), rng.integers(0, 3, 900), 4, rng.random(900))
+    seen = IPCWOutcomes(rng.exponential(5, 900), rng.integers(0, 3, 900), 4, rng.random(900))
     pairs = np.outer(seen.case_weight, seen.control_weight) * (fold[:, None] == fold)
     right = (np.sign(risk[:, None] - risk) + 1) / 2
     assert_allclose(a.auc(risk, seen, fold), (pairs * right).sum() / pairs.sum(), rtol=1e-12)
@@ -105,7 +105,7 @@ def test_influence_is_the_effect_of_a_persons_weight(pooled):
     if pooled:  # the first study ends before the horizon
         closed = (group == 0) & (time > 3)
         time[closed], status[closed] = 3, 0
-    seen = Outcomes(time, status, 4, group=group)
+    seen = IPCWOutcomes(time, status, 4, group=group)
     scores = {
         lambda s: np.log(c.oe_ratio(risk, s)): c.log_oe_influence(risk, seen),
         lambda s: c.calibration_slope(risk, s): c.slope_influence(risk, seen),
@@ -113,7 +113,9 @@ def test_influence_is_the_effect_of_a_persons_weight(pooled):
     }
     nudge = rng.normal(size=(8, 2000)) * 1e-3
     for score, influence in scores.items():
-        moved = [score(Outcomes(time, status, 4, 1 + step, group)) - score(seen) for step in nudge]
+        moved = [
+            score(IPCWOutcomes(time, status, 4, 1 + step, group)) - score(seen) for step in nudge
+        ]
         assert_allclose(moved, nudge @ influence, atol=0.01 * np.std(moved))
 
 
@@ -133,11 +135,11 @@ def test_each_study_has_its_own_censoring_and_one_that_ended_is_left_out():
     time = np.array([1, 2, 3, 6, 1, 2, 6, 6, 1, 2], dtype=float)
     status = np.array([0, 1, 0, 0, 1, 1, 0, 0, 1, 0])
     study = np.repeat([0, 2, 3], [4, 4, 2])  # in the first, G is 3/4 after year 1 and 3/8 after 3
-    seen = Outcomes(time, status, 5, group=study)
+    seen = IPCWOutcomes(time, status, 5, group=study)
     assert_allclose(seen.weight, [0, 4 / 3, 0, 8 / 3, 1, 1, 1, 1, 0, 0])
     assert seen.observed_risk == pytest.approx((4 / 3 + 2) / 8)
     assert seen.case_rows.tolist() == [1, 4, 5]
-    assert "Nobody is followed" in Outcomes(time[8:], status[8:], 5, group=study[8:]).problem
+    assert "Nobody is followed" in IPCWOutcomes(time[8:], status[8:], 5, group=study[8:]).problem
 
 
 def test_a_lone_survivor_does_not_stand_in_for_everyone():
@@ -153,7 +155,7 @@ def test_net_benefit_counts_competing_events_as_controls():
 def test_a_risk_equal_to_the_threshold_is_positive():
     seen = outcomes([1, 6, 6, 6], [1, 0, 0, 0], 5)
     assert a.net_benefit(np.array([0.2, 0.2, 0.1, 0]), seen)[19] == pytest.approx(0.1875)
-    true, _ = a.positives(a.THRESHOLDS, Outcomes.binary(np.arange(99) < 98), a.THRESHOLDS)
+    true, _ = a.positives(a.THRESHOLDS, IPCWOutcomes.binary(np.arange(99) < 98), a.THRESHOLDS)
     assert_allclose(true * 99, np.arange(98, -1, -1), atol=1e-9)
 
 
@@ -171,7 +173,7 @@ def test_no_event_by_the_horizon_suggests_the_time_unit():
 
 
 def test_auc_pairs_people_within_folds():
-    seen = Outcomes.binary(np.array([1, 1, 0, 1, 0, 0]))
+    seen = IPCWOutcomes.binary(np.array([1, 1, 0, 1, 0, 0]))
     risk, fold = np.array([0.3, 0.3, 0.3, 0.6, 0.6, 0.6]), np.array([0, 0, 0, 1, 1, 1])
     assert (a.auc(risk, seen, fold), a.auc(risk, seen)) == pytest.approx((0.5, 1 / 3))
 
@@ -183,7 +185,7 @@ def test_laws(seed):
     old, new = rng.integers(1, 20, (2, 80)) / 20
 
     def scores(rows, sampling=None):
-        seen, x, y = Outcomes(time[rows], status[rows], 6, sampling), old[rows], new[rows]
+        seen, x, y = IPCWOutcomes(time[rows], status[rows], 6, sampling), old[rows], new[rows]
         single = [a.auc(y, seen), a.brier(y, seen), a.idi(x, y, seen), c.oe_ratio(y, seen)]
         return [
             *single,
@@ -195,5 +197,5 @@ def test_laws(seed):
     everyone, counts = np.arange(80), rng.integers(0, 3, 80)
     assert_allclose(scores(rng.permutation(80)), scores(everyone), atol=1e-7)
     assert_allclose(scores(everyone, counts * 1.0), scores(np.repeat(everyone, counts)), atol=1e-7)
-    seen = Outcomes(time, status, 6)
+    seen = IPCWOutcomes(time, status, 6)
     assert (*a.nri(old, old, seen), a.idi(old, old, seen)) == (0, 0, 0)

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from riskcore.core.cohort import CENSORED, EVENT, Cohort
 from riskcore.errors import SpecError
-from riskcore.evaluation.evaluator import Trial
+from riskcore.evaluation.evaluator import LandmarkEvaluator
 from riskcore.evaluation.risk_models.spec import ModelSpec
 from riskcore.evaluation.spec import EvaluationSpec
 from riskcore.schedules.rules import WHOM
@@ -79,10 +79,10 @@ def test_no_held_out_outcome_reaches_a_cross_validated_prediction(whom, monkeypa
     monkeypatch.setattr("riskcore.evaluation.evaluator.deal_folds", lambda *_: fold)
     flipped = replace(cohort, status=np.where(fold == 0, EVENT - cohort.status, cohort.status))
     evaluation = EvaluationSpec(landmarks=(2, 4, 6), horizon=2, folds=3)
-    trials = [Trial(c, ModelSpec(), evaluation, None) for c in (cohort, flipped)]
-    first, second = (trial.predict(schedule(cohort, whom)).risks for trial in trials)
-    for window, one, other in zip(trials[0].windows, first, second, strict=True):
-        held_out = window.fold == 0
+    trials = [LandmarkEvaluator(c, ModelSpec(), evaluation, None) for c in (cohort, flipped)]
+    first, second = (evaluator.predict(schedule(cohort, whom)).risks for evaluator in trials)
+    for now, one, other in zip(trials[0].at_landmarks, first, second, strict=True):
+        held_out = now.fold == 0
         assert one[held_out] == pytest.approx(other[held_out], rel=1e-9)
         assert np.abs(one - other)[~held_out].max() > 0.01
 

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_info
 from riskcore.errors import FitError, RiskcoreError
 from riskcore.models import fit_cox
 from riskcore.runtime import pool, workers
-from riskcore.runtime.replicates import replicate, spread
+from riskcore.runtime.replicates import in_parallel, replicate
 from tests.servers import ROOT, eventually, free_port, serving
 
 
@@ -49,13 +49,13 @@ def test_numbers_do_not_depend_on_the_workers(new_pools, size, confidential):
 
 
 def test_simulations_leave_the_process_and_confidential_work_does_not():
-    assert os.getpid() not in set(spread(lambda _: os.getpid(), range(8)))
-    assert set(spread(lambda _: os.getpid(), range(8), confidential=True)) == {os.getpid()}
+    assert os.getpid() not in set(in_parallel(lambda _: os.getpid(), range(8)))
+    assert set(in_parallel(lambda _: os.getpid(), range(8), confidential=True)) == {os.getpid()}
 
 
 def test_workers_keep_blas_to_one_thread(new_pools):
     new_pools.setenv("OPENBLAS_NUM_THREADS", "2")
-    (libraries,) = spread(lambda _: np.ones(1) and threadpool_info(), [0])
+    (libraries,) = in_parallel(lambda _: np.ones(1) and threadpool_info(), [0])
     assert {library["num_threads"] for library in libraries} == {1}
 
 
@@ -64,11 +64,11 @@ def test_an_error_in_a_worker_reaches_the_caller():
         raise FitError("No events.")
 
     with pytest.raises(FitError, match="No events"):
-        list(spread(fail, [0]))
+        list(in_parallel(fail, [0]))
 
 
 def test_a_job_may_have_replicates_of_its_own():
-    inner = spread(lambda _: draws(5, confidential=True), range(9), confidential=True)
+    inner = in_parallel(lambda _: draws(5, confidential=True), range(9), confidential=True)
     assert list(inner) == [expected(5)] * 9
 
 
@@ -78,7 +78,7 @@ def test_closing_a_run_cancels_what_has_not_begun(new_pools):
     run = replicate(lambda _: begun.append(time.sleep(0.05)), 1000, 1, confidential=True)
     next(run)
     run.close()
-    list(spread(abs, [0, 0, 0], confidential=True))  # whatever was queued is ahead of this
+    list(in_parallel(abs, [0, 0, 0], confidential=True))  # whatever was queued is ahead of this
     assert len(begun) <= 2
 
 
@@ -100,7 +100,7 @@ def test_abandoning_a_run_stops_the_fit_in_hand(new_pools, confidential, tmp_pat
 
     threading.Thread(target=abandon).start()
     with pytest.raises(CancelledError), workers.unless(abandoned):
-        list(spread(fit_for_a_minute, [0], confidential=confidential))
+        list(in_parallel(fit_for_a_minute, [0], confidential=confidential))
     assert draws(5, confidential=confidential) == expected(5)
     assert not (tmp_path / "ended").exists()
 
@@ -130,7 +130,7 @@ def test_many_users_share_a_bounded_pool(new_pools):
         busy.remove(user)
 
     users = [
-        threading.Thread(target=list, args=(spread(job, [user] * 8, confidential=True),))
+        threading.Thread(target=list, args=(in_parallel(job, [user] * 8, confidential=True),))
         for user in range(3)
     ]
     for user in users:
@@ -154,7 +154,7 @@ def test_single_fits_share_that_bound_and_may_wait_for_replicates(new_pools):
     def analysis():
         with pool.turn():
             fit()
-            list(spread(fit, range(2), confidential=True))
+            list(in_parallel(fit, range(2), confidential=True))
             fit()
 
     users = [threading.Thread(target=analysis, daemon=True) for _ in range(3)]
@@ -168,7 +168,7 @@ def test_single_fits_share_that_bound_and_may_wait_for_replicates(new_pools):
 def test_idle_workers_hold_no_cohort():
     cohort = np.ones(3)
     held = weakref.ref(cohort)
-    list(spread(partial(np.dot, cohort), [1, 2, 3], confidential=True))
+    list(in_parallel(partial(np.dot, cohort), [1, 2, 3], confidential=True))
     del cohort
     eventually(lambda: gc.collect() >= 0 and held() is None)
 
@@ -180,15 +180,15 @@ def test_a_worker_that_dies_is_replaced(tmp_path):
             os._exit(1)
         return number
 
-    assert list(spread(die_once, range(6))) == list(range(6))
+    assert list(in_parallel(die_once, range(6))) == list(range(6))
     with pytest.raises(RiskcoreError, match="lack of memory"):
-        list(spread(os._exit, [1]))
+        list(in_parallel(os._exit, [1]))
 
 
 def test_workers_end_with_their_parent():
     script = (
-        "import os; from riskcore.replicates import spread;"
-        "print(*spread(lambda _: os.getpid(), [0]), flush=True); input()"
+        "import os; from riskcore.runtime.replicates import in_parallel;"
+        "print(*in_parallel(lambda _: os.getpid(), [0]), flush=True); input()"
     )
     with subprocess.Popen(
         [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
@@ -221,7 +221,7 @@ def test_a_dask_cluster_gives_the_same_numbers_though_a_worker_is_killed(new_poo
                 killed_at = len(found)
         assert [value for value, _ in found] == expected(400)
         assert killed_at < 300 and found[-1][1] == spared.pid
-        assert set(spread(lambda _: os.getpid(), range(4), confidential=True)) == {os.getpid()}
+        assert set(in_parallel(lambda _: os.getpid(), range(4), confidential=True)) == {os.getpid()}
 
         spared.kill()
         new_pools.setattr(workers, "CLUSTER_PATIENCE", 0.5)

@@ -8,8 +8,7 @@ import riskcore
 from riskcore import api
 from riskcore.analyses import parse_study, study_text
 from riskcore.analyses.outputs import outputs
-from riskcore.analyses.simulate import SPEC, figure_1
-from riskcore.analyses.simulate import report as report
+from riskcore.analyses.simulate import SPEC, figure_1, report
 from riskcore.analyses.simulate.results import result_of
 from riskcore.analyses.simulate.studies import Plan, run_study
 from riskcore.analyses.simulate.tally import Tally, chance_of_showing, spread

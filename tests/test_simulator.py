@@ -7,8 +7,8 @@ from scipy import stats
 
 from riskcore.core.cohort import CENSORED, COMPETING, EVENT
 from riskcore.errors import SpecError
-from riskcore.metrics.accuracy import auc
-from riskcore.metrics.ipcw import Outcomes
+from riskcore.metrics.auc import auc
+from riskcore.metrics.ipcw import IPCWOutcomes
 from riskcore.models import fit_cox
 from riskcore.simulate import Marker, Scenario, draw, draw_truth
 from riskcore.simulate.ceiling import true_risk
@@ -198,7 +198,7 @@ def test_the_ceiling_ranks_people_as_well_as_simulating_each_ones_future():
         end, status = world.outcomes(truth.level, path, truth.age, again, since=5.0)
         events += (end <= 10) & (status == EVENT)
     # Each person counts as a case and as a control, in proportion to their simulated risk.
-    outcomes = Outcomes.binary(np.repeat([1, 0], 1500), np.append(events, 400 - events))
+    outcomes = IPCWOutcomes.binary(np.repeat([1, 0], 1500), np.append(events, 400 - events))
     ours = auc(np.tile(true_risk(truth, 5, 5), 2), outcomes)
     assert ours == pytest.approx(auc(np.tile(events, 2), outcomes), abs=0.003)
 

@@ -4,19 +4,20 @@ import io
 import json
 import zipfile
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import pandas as pd
 
-from riskcore.analyses import study_text
+from riskcore.analyses import TITLES, study_text
 from riskcore.core.result import Result
-from riskcore.report.document import report_html, versions
+from riskcore.report.document import document_html, versions
 from riskcore.report.sheets import csv_text, workbook
 
 
 def outputs(result: Result[Any]) -> dict[str, bytes]:
     """Content by file name. An analysis's report module may add its own `files(result)`."""
-    own = getattr(import_module(f"riskcore.analyses.{result.spec.analysis}.report"), "files", None)
+    own = getattr(_report(result), "files", None)
     texts = {
         "report.html": report_html(result),
         "study.toml": study_text(result.spec),
@@ -26,6 +27,16 @@ def outputs(result: Result[Any]) -> dict[str, bytes]:
     }
     files = {name: text.encode() for name, text in texts.items()}
     return files | {"tables.xlsx": result_workbook(result)}
+
+
+def report_html(result: Result[Any]) -> str:
+    own, spec = _report(result), result.spec
+    parts = own.exhibits(result), own.methods(result), study_text(spec)
+    return document_html(TITLES[spec.analysis], result, *parts)
+
+
+def _report(result: Result[Any]) -> ModuleType:
+    return import_module(f"riskcore.analyses.{result.spec.analysis}.report")
 
 
 def result_workbook(result: Result[Any]) -> bytes:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from riskcore.evaluation.evaluator import Prediction, Trial
+from riskcore.evaluation.evaluator import LandmarkEvaluator, Prediction
 
 COLUMNS = ["schedule", "landmark", "term", "estimate", "se"]
 
 
 def coefficient_rows(
-    trial: Trial, name: str, prediction: Prediction, *, with_se: bool = True
+    evaluator: LandmarkEvaluator, name: str, prediction: Prediction, *, with_se: bool = True
 ) -> list[tuple[str, float, str, float, float]]:
     """Rows under COLUMNS. The landmark is NaN where one fit serves all; splines have no rows."""
     rows = []
@@ -19,11 +19,11 @@ def coefficient_rows(
         se = (
             np.sqrt(effects.covariance.diagonal()).reshape(coef.shape) if with_se else coef * np.nan
         )
-        landmarks = trial.landmarks if len(coef) > 1 else [np.nan]
-        if len(trial.splits) > 1:  # temporal: a fit for each landmark, which uses its last row
+        landmarks = evaluator.landmarks if len(coef) > 1 else [np.nan]
+        if len(evaluator.splits) > 1:  # temporal: a fit for each landmark, which uses its last row
             coef, se = coef[-1:], se[-1:]
-            landmarks = [trial.landmarks[prediction.parts[index].split.first]]
-        elif trial.evaluation.validation == "temporal":
+            landmarks = [evaluator.landmarks[prediction.parts[index].split.first]]
+        elif evaluator.evaluation.validation == "temporal":
             coef, se, landmarks = coef[-1:], se[-1:], [np.nan]
         for column, term, scale in effects.straight_terms():
             rows += [

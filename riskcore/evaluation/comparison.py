@@ -8,11 +8,21 @@ import numpy as np
 
 from riskcore.core.arrays import Bools, Floats
 from riskcore.core.cohort import EVENT, SAME_TIME
-from riskcore.evaluation.evaluator import Prediction, Trial
+from riskcore.evaluation.evaluator import LandmarkEvaluator, Prediction
 from riskcore.evaluation.scores import Scores
 from riskcore.evaluation.tables import averaged
-from riskcore.evaluation.uncertainty import Reach, fixed_risk_reach, resample, resampled_reach
-from riskcore.evaluation.verdict import Verdict, first_difference, judge, judged_landmarks
+from riskcore.evaluation.uncertainty import (
+    HalfWidths,
+    bootstrap_half_widths,
+    influence_half_widths,
+    resample,
+)
+from riskcore.evaluation.verdict import (
+    Verdict,
+    first_difference,
+    judged_landmarks,
+    noninferiority_verdict,
+)
 from riskcore.runtime.replicates import replicate
 from riskcore.schedules.schedule import Schedule
 
@@ -22,37 +32,42 @@ RESAMPLED_PEOPLE, RESAMPLED_EVENTS = 10_000, 2_000
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    trial: Trial
+    evaluator: LandmarkEvaluator
     schedules: Sequence[Schedule]
     predictions: Sequence[Prediction]
     scores: Scores
     parting: float  # when the schedules first differ
     judged: Bools  # the landmarks that the verdict and the averages rest on
-    reach: Reach
+    reach: HalfWidths
     verdict: Verdict
 
     @classmethod
     def of(
         cls,
-        trial: Trial,
+        evaluator: LandmarkEvaluator,
         schedules: Sequence[Schedule],
         predictions: Sequence[Prediction] | None = None,
         cost: Floats | None = None,
     ) -> "Comparison":
         """Without `cost`, the cheapest schedule is the one with the fewest measurements."""
-        predictions = predictions or [trial.predict(schedule) for schedule in schedules]
-        scores, parting = trial.score(predictions), first_difference(trial.cohort, schedules)
-        judged = judged_landmarks(trial.landmarks, parting, scores.events, scores.metrics["auc"])
-        reach, covariance = fixed_risk_reach(trial, predictions, scores, judged)
-        verdict = judge(
+        predictions = predictions or [evaluator.predict(schedule) for schedule in schedules]
+        scores, parting = (
+            evaluator.score(predictions),
+            first_difference(evaluator.cohort, schedules),
+        )
+        judged = judged_landmarks(
+            evaluator.landmarks, parting, scores.events, scores.metrics["auc"]
+        )
+        reach, covariance = influence_half_widths(evaluator, predictions, scores, judged)
+        verdict = noninferiority_verdict(
             [schedule.name for schedule in schedules],
             scores.measurements if cost is None else cost,
             averaged(scores.metrics, judged)["auc"],
             covariance,
-            trial.evaluation.margin,
-            cross_validated=trial.fold is not None,
+            evaluator.evaluation.margin,
+            cross_validated=evaluator.fold is not None,
         )
-        return cls(trial, schedules, predictions, scores, parting, judged, reach, verdict)
+        return cls(evaluator, schedules, predictions, scores, parting, judged, reach, verdict)
 
     @cached_property
     def late_loss(self) -> tuple[float, float] | None:
@@ -60,8 +75,8 @@ class Comparison:
         passes the margin. Other schedules that part earlier water the average down."""
         verdict = self.verdict
         pair = [int(verdict.cost.argmax()), verdict.recommended or 0]
-        parting = first_difference(self.trial.cohort, [self.schedules[s] for s in pair])
-        later = self.judged & (self.trial.landmarks >= parting - SAME_TIME)
+        parting = first_difference(self.evaluator.cohort, [self.schedules[s] for s in pair])
+        later = self.judged & (self.evaluator.landmarks >= parting - SAME_TIME)
         if verdict.recommended is None or not later.any():
             return None
         dearest, recommended = self.scores.metrics["auc"][pair][:, later].mean(axis=1)
@@ -69,24 +84,24 @@ class Comparison:
 
     @property
     def resampled_share(self) -> float:
-        cohort = self.trial.cohort
+        cohort = self.evaluator.cohort
         events = max(int((cohort.status == EVENT).sum()), 1)
         return min(1.0, max(RESAMPLED_PEOPLE / len(cohort), RESAMPLED_EVENTS / events))
 
-    def resample(self, count: int, seed: int) -> Iterator[tuple[float, Reach | None]]:
+    def resample(self, count: int, seed: int) -> Iterator[tuple[float, HalfWidths | None]]:
         """The share done so far; at the end, with the intervals that need refits."""
-        trial, predictions, share = self.trial, self.predictions, self.resampled_share
+        evaluator, predictions, share = self.evaluator, self.predictions, self.resampled_share
         if share < 1:
             rng = np.random.default_rng(seed)
-            some = trial.cohort.subset(rng.random(len(trial.cohort)) < share)
-            trial = Trial(some, trial.model, trial.evaluation, rng)
-            predictions = [trial.predict(schedule) for schedule in self.schedules]
+            some = evaluator.cohort.subset(rng.random(len(evaluator.cohort)) < share)
+            evaluator = LandmarkEvaluator(some, evaluator.model, evaluator.evaluation, rng)
+            predictions = [evaluator.predict(schedule) for schedule in self.schedules]
         draws: list[dict[str, Floats]] = []
         for batch in replicate(
-            partial(resample, trial, predictions), count, seed, confidential=True
+            partial(resample, evaluator, predictions), count, seed, confidential=True
         ):
             draws += batch
             yield len(draws) / count, None
-        reach = resampled_reach(draws, self.judged, share)
+        reach = bootstrap_half_widths(draws, self.judged, share)
         # The AUC keeps its fixed-risk interval.
         yield 1.0, reach | self.reach

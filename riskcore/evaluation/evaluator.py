@@ -12,7 +12,7 @@ from riskcore.evaluation.risk_models.design import learns
 from riskcore.evaluation.risk_models.effects import Effects
 from riskcore.evaluation.risk_models.spec import ModelSpec
 from riskcore.evaluation.risk_models.trainer import Fit, Trainer
-from riskcore.evaluation.scores import Risks, Scores, Window, score_risks
+from riskcore.evaluation.scores import AtLandmark, Risks, Scores, score_risks
 from riskcore.evaluation.spec import EvaluationSpec
 from riskcore.evaluation.validation import Split, deal_folds, make_splits, refuse_mismatches
 from riskcore.metrics.censoring import Censoring
@@ -30,8 +30,8 @@ def evaluate(
     fresh: Cohort | None = None,
 ) -> Scores:
     """Score each schedule on the same people. `fresh` is who is scored under fresh validation."""
-    trial = Trial(cohort, model, evaluation, rng, fresh)
-    return trial.score([trial.predict(schedule).light() for schedule in schedules])
+    evaluator = LandmarkEvaluator(cohort, model, evaluation, rng, fresh)
+    return evaluator.score([evaluator.predict(schedule).light() for schedule in schedules])
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class Prediction:
         return Prediction(self.risks, self.measurements, self.problems)
 
 
-class Trial:
+class LandmarkEvaluator:
     """What all schedules share on one cohort: folds, rows at risk, risk sets and outcomes."""
 
     def __init__(
@@ -86,11 +86,11 @@ class Trial:
         self.splits = make_splits(cohort, self.scored, self._at_risk, self.fold, model, evaluation)
         self._earlier: dict[float, Effects] = {}
         self.censoring = Censoring.of(self.scored)
-        self.windows = self.windows_under(self.scored.weight)
+        self.at_landmarks = self.outcomes_under(self.scored.weight)
 
-    def windows_under(self, weight: Floats | None) -> list[Window]:
+    def outcomes_under(self, weight: Floats | None) -> list[AtLandmark]:
         return [
-            Window.of(self.scored, self.censoring, rows, self.horizon, weight, self.fold)
+            AtLandmark.of(self.scored, self.censoring, rows, self.horizon, weight, self.fold)
             for rows in self.rows
         ]
 
@@ -126,9 +126,9 @@ class Trial:
         risks = [prediction.risks for prediction in predictions]
         wanted = ("auc", *self.evaluation.metrics)
         return Scores(
-            *score_risks(risks, self.windows, wanted, self.evaluation.threshold_grid),
-            at_risk=np.array([window.at_risk for window in self.windows]),
-            events=np.array([window.events for window in self.windows]),
+            *score_risks(risks, self.at_landmarks, wanted, self.evaluation.threshold_grid),
+            at_risk=np.array([now.at_risk for now in self.at_landmarks]),
+            events=np.array([now.events for now in self.at_landmarks]),
             measurements=np.array([prediction.measurements for prediction in predictions]),
             problems=tuple(dict.fromkeys(text for p in predictions for text in p.problems)),
         )

@@ -7,9 +7,15 @@ import numpy as np
 
 from riskcore.core.arrays import Floats, Ints
 from riskcore.core.cohort import SAME_TIME, Cohort
-from riskcore.metrics import accuracy, calibration
+from riskcore.metrics.auc import auc
+from riskcore.metrics.brier import brier
+from riskcore.metrics.calibration_slope import calibration_slope
 from riskcore.metrics.censoring import Censoring
-from riskcore.metrics.ipcw import Outcomes
+from riskcore.metrics.idi import idi
+from riskcore.metrics.ipcw import IPCWOutcomes
+from riskcore.metrics.net_benefit import net_benefit
+from riskcore.metrics.nri import nri
+from riskcore.metrics.oe_ratio import oe_ratio
 from riskcore.schedules.history import Rows
 
 MIN_EVENTS = 5  # with fewer, a landmark is left blank
@@ -18,11 +24,11 @@ Risks = Sequence[Floats | None]  # one schedule's, per landmark; None where ther
 
 
 @dataclass(frozen=True, eq=False)
-class Window:
+class AtLandmark:
     """The people at risk at one landmark, and what happened to them by the horizon."""
 
     rows: Rows
-    outcomes: Outcomes
+    outcomes: IPCWOutcomes
     fold: Ints | None
 
     @classmethod
@@ -34,9 +40,9 @@ class Window:
         horizon: float,
         weight: Floats | None,
         fold: Ints | None,
-    ) -> "Window":
+    ) -> "AtLandmark":
         people = rows.person
-        outcomes = Outcomes(
+        outcomes = IPCWOutcomes(
             censoring.known_until[people],
             cohort.status[people],
             float(rows.time) + horizon + SAME_TIME,
@@ -78,10 +84,13 @@ class Scores:
 
 
 def score_risks(
-    risks: Sequence[Risks], windows: Sequence[Window], wanted: Collection[str], thresholds: Floats
+    risks: Sequence[Risks],
+    at_landmarks: Sequence[AtLandmark],
+    wanted: Collection[str],
+    thresholds: Floats,
 ) -> tuple[dict[str, Floats], Floats, Floats]:
     """The metrics, net benefit and treat-all of Scores."""
-    S, L = len(risks), len(windows)
+    S, L = len(risks), len(at_landmarks)
     single = [m for m in _SINGLE if m in wanted]
     paired = [m for m in ("nri", "nri_events", "nri_nonevents", "idi") if m[:3] in wanted]
     metrics = {m: np.full((S, L), np.nan) for m in single}
@@ -89,43 +98,43 @@ def score_risks(
     thresholds = thresholds if "net_benefit" in wanted else thresholds[:0]
     benefit = np.full((S, L, len(thresholds)), np.nan)
     treat_all = np.full((L, len(thresholds)), np.nan)
-    for at, window in enumerate(windows):
-        if window.problem:
+    for at, now in enumerate(at_landmarks):
+        if now.problem:
             continue
-        outcomes = window.outcomes
+        outcomes = now.outcomes
         known = {s: risk for s in range(S) if (risk := risks[s][at]) is not None}
         treat_all[at] = (outcomes.observed_risk - thresholds) / (1 - thresholds)
         for s, risk in known.items():
             for metric in single:
-                metrics[metric][s, at] = _SINGLE[metric](risk, window)
+                metrics[metric][s, at] = _SINGLE[metric](risk, now)
             if len(thresholds):
-                benefit[s, at] = accuracy.net_benefit(risk, outcomes, thresholds)
+                benefit[s, at] = net_benefit(risk, outcomes, thresholds)
             for r in (r for r in known if r < s and paired):
                 if "nri" in wanted:
-                    nri = accuracy.nri(known[r], risk, outcomes)
-                    for metric, value in zip(paired, (nri.total, *nri), strict=False):
+                    moved = nri(known[r], risk, outcomes)
+                    for metric, value in zip(paired, (moved.total, *moved), strict=False):
                         metrics[metric][s, r, at] = value
                 if "idi" in wanted:
-                    metrics["idi"][s, r, at] = accuracy.idi(known[r], risk, outcomes)
+                    metrics["idi"][s, r, at] = idi(known[r], risk, outcomes)
     return metrics, benefit, treat_all
 
 
-def varies(risk: Floats, window: Window) -> bool:
+def varies(risk: Floats, now: AtLandmark) -> bool:
     """False for a model without predictors, whose risks differ only between folds."""
-    risk = risk[counted := window.outcomes.counted]
-    if window.fold is None:
+    risk = risk[counted := now.outcomes.counted]
+    if now.fold is None:
         return bool(risk.min() < risk.max())
-    fold = window.fold[counted]
+    fold = now.fold[counted]
     one_of_fold = np.empty(fold.max() + 1)
     one_of_fold[fold] = risk
     return bool((one_of_fold[fold] != risk).any())
 
 
 _SINGLE = {
-    "auc": lambda risk, window: accuracy.auc(risk, window.outcomes, window.fold),
-    "brier": lambda risk, window: accuracy.brier(risk, window.outcomes),
-    "oe_ratio": lambda risk, window: calibration.oe_ratio(risk, window.outcomes),
-    "calibration_slope": lambda risk, window: (
-        calibration.calibration_slope(risk, window.outcomes) if varies(risk, window) else np.nan
+    "auc": lambda risk, now: auc(risk, now.outcomes, now.fold),
+    "brier": lambda risk, now: brier(risk, now.outcomes),
+    "oe_ratio": lambda risk, now: oe_ratio(risk, now.outcomes),
+    "calibration_slope": lambda risk, now: (
+        calibration_slope(risk, now.outcomes) if varies(risk, now) else np.nan
     ),
 }

@@ -9,8 +9,8 @@ from riskcore.core.arrays import Floats
 from riskcore.core.cohort import EVENT, SAME_TIME, Cohort
 from riskcore.core.spec import PER_YEAR, Spec, Years, duration, natural_unit
 from riskcore.errors import SpecError
-from riskcore.metrics.accuracy import THRESHOLDS
 from riskcore.metrics.censoring import Censoring
+from riskcore.metrics.net_benefit import THRESHOLDS
 
 Metric = Literal["auc", "brier", "oe_ratio", "calibration_slope", "nri", "idi", "net_benefit"]
 Validation = Literal["cross_validation", "fresh", "temporal", "apparent"]

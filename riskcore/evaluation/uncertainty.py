@@ -11,20 +11,23 @@ import numpy as np
 from scipy.special import stdtrit
 
 from riskcore.core.arrays import Bools, Floats
-from riskcore.evaluation.evaluator import Prediction, Trial
-from riskcore.evaluation.scores import Risks, Scores, Window, score_risks
+from riskcore.evaluation.evaluator import LandmarkEvaluator, Prediction
+from riskcore.evaluation.scores import AtLandmark, Risks, Scores, score_risks
 from riskcore.evaluation.tables import averaged
 from riskcore.evaluation.verdict import allowance
-from riskcore.metrics import accuracy, calibration
-from riskcore.metrics.accuracy import Z95
+from riskcore.metrics.auc import auc_influence
+from riskcore.metrics.brier import brier_influence
+from riskcore.metrics.calibration_slope import slope_influence
+from riskcore.metrics.influence import Z95, influence_covariance
+from riskcore.metrics.nri import nri
+from riskcore.metrics.nri_categorical import category
+from riskcore.metrics.oe_ratio import log_oe_influence, oe_ratio
 
-_INFLUENCE: dict[str, Callable[[Floats, Window], Floats]] = {
-    "auc": lambda risk, w: accuracy.auc_influence(risk, w.outcomes, w.fold)[1],
-    "brier": lambda risk, w: accuracy.brier_influence(risk, w.outcomes),
-    "oe_ratio": lambda risk, w: (
-        calibration.log_oe_influence(risk, w.outcomes) * calibration.oe_ratio(risk, w.outcomes)
-    ),
-    "calibration_slope": lambda risk, w: calibration.slope_influence(risk, w.outcomes),
+_INFLUENCE: dict[str, Callable[[Floats, AtLandmark], Floats]] = {
+    "auc": lambda risk, w: auc_influence(risk, w.outcomes, w.fold)[1],
+    "brier": lambda risk, w: brier_influence(risk, w.outcomes),
+    "oe_ratio": lambda risk, w: log_oe_influence(risk, w.outcomes) * oe_ratio(risk, w.outcomes),
+    "calibration_slope": lambda risk, w: slope_influence(risk, w.outcomes),
 }
 REFITTED = ("nri", "idi", "net_benefit")
 _LIMITS = {
@@ -37,14 +40,14 @@ _LIMITS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Reach:
+class HalfWidths:
     """How far each interval reaches either side of its estimate, laid out like Scores.metrics."""
 
     by_landmark: dict[str, Floats]
     overall: dict[str, Floats]  # of the mean over the judged landmarks
 
-    def __or__(self, other: "Reach") -> "Reach":
-        return Reach(self.by_landmark | other.by_landmark, self.overall | other.overall)
+    def __or__(self, other: "HalfWidths") -> "HalfWidths":
+        return HalfWidths(self.by_landmark | other.by_landmark, self.overall | other.overall)
 
 
 def bounds(estimates: dict[str, Floats], reach: dict[str, Floats]) -> dict[str, dict[str, Floats]]:
@@ -59,24 +62,28 @@ def bounds(estimates: dict[str, Floats], reach: dict[str, Floats]) -> dict[str, 
     return {"estimate": estimates, "lower": lower, "upper": upper}
 
 
-def fixed_risk_reach(
-    trial: Trial, predictions: Sequence[Prediction], scores: Scores, judged: Bools
-) -> tuple[Reach, Floats]:
+def influence_half_widths(
+    evaluator: LandmarkEvaluator, predictions: Sequence[Prediction], scores: Scores, judged: Bools
+) -> tuple[HalfWidths, Floats]:
     """From influence functions; and the covariance of the schedules' mean AUCs."""
-    count, covariances, found = len(predictions), {}, Reach({}, {})
+    count, covariances, found = len(predictions), {}, HalfWidths({}, {})
     for metric in _INFLUENCE.keys() & scores.metrics.keys():
-        each = np.full((len(trial.windows), count, count), np.nan)
-        mean = np.zeros((count, len(trial.scored))) if judged.any() else np.full((count, 2), np.nan)
-        for at, window in enumerate(trial.windows):
-            influence = np.full((count, len(window.rows.person)), np.nan)
+        each = np.full((len(evaluator.at_landmarks), count, count), np.nan)
+        mean = (
+            np.zeros((count, len(evaluator.scored)))
+            if judged.any()
+            else np.full((count, 2), np.nan)
+        )
+        for at, now in enumerate(evaluator.at_landmarks):
+            influence = np.full((count, len(now.rows.person)), np.nan)
             for s in np.flatnonzero(np.isfinite(scores.metrics[metric][:, at])).tolist():
                 if (risk := predictions[s].risks[at]) is not None:
-                    influence[s] = _INFLUENCE[metric](risk, window)
-            if not window.problem:
-                each[at] = accuracy.influence_covariance(influence)
+                    influence[s] = _INFLUENCE[metric](risk, now)
+            if not now.problem:
+                each[at] = influence_covariance(influence)
             if judged[at]:
-                mean[:, window.rows.person] += influence / judged.sum()
-        covariances[metric] = accuracy.influence_covariance(mean)
+                mean[:, now.rows.person] += influence / judged.sum()
+        covariances[metric] = influence_covariance(mean)
         value, value_overall = scores.metrics[metric], averaged(scores.metrics, judged)[metric]
         for reach, covariance, estimate in (
             (found.by_landmark, each.T, value),
@@ -84,41 +91,50 @@ def fixed_risk_reach(
         ):
             variance = np.einsum("ss...->s...", covariance)
             se = np.sqrt(np.maximum(variance[:, None] + variance[None] - 2 * covariance, 0))
-            extra = 0 if trial.fold is None else allowance(estimate[:, None] - estimate[None], se)
+            extra = (
+                0 if evaluator.fold is None else allowance(estimate[:, None] - estimate[None], se)
+            )
             reach |= {metric: Z95 * np.sqrt(variance), f"delta_{metric}": (Z95 + extra) * se}
     return found, covariances["auc"]
 
 
 def refitted_scores(
-    trial: Trial, risks: Sequence[Risks], windows: Sequence[Window]
+    evaluator: LandmarkEvaluator, risks: Sequence[Risks], at_landmarks: Sequence[AtLandmark]
 ) -> dict[str, Floats]:
     """The scores whose intervals need refits. Net benefit has thresholds before landmarks."""
-    wanted = set(trial.evaluation.metrics).intersection(REFITTED)
-    metrics, benefit, _ = score_risks(risks, windows, wanted, trial.evaluation.threshold_grid)
+    wanted = set(evaluator.evaluation.metrics).intersection(REFITTED)
+    metrics, benefit, _ = score_risks(
+        risks, at_landmarks, wanted, evaluator.evaluation.threshold_grid
+    )
     metrics["net_benefit"] = benefit.swapaxes(1, 2)
     metrics["delta_net_benefit"] = metrics["net_benefit"][:, None] - metrics["net_benefit"]
     if "nri" in wanted:
-        cuts, moved = np.array(trial.evaluation.thresholds), np.full_like(metrics["nri"], np.nan)
-        for at, window in enumerate(windows):
+        cuts, moved = (
+            np.array(evaluator.evaluation.thresholds),
+            np.full_like(metrics["nri"], np.nan),
+        )
+        for at, now in enumerate(at_landmarks):
             known = {s: risk for s, own in enumerate(risks) if (risk := own[at]) is not None}
-            group = {s: accuracy.category(risk, cuts) for s, risk in known.items()}
-            for s, r in ((s, r) for s in known for r in known if r < s and not window.problem):
-                moved[s, r, at] = accuracy.nri(group[r], group[s], window.outcomes).total
+            group = {s: category(risk, cuts) for s, risk in known.items()}
+            for s, r in ((s, r) for s in known for r in known if r < s and not now.problem):
+                moved[s, r, at] = nri(group[r], group[s], now.outcomes).total
         metrics["nri_categorical"] = moved
     return metrics
 
 
 def resample(
-    trial: Trial, predictions: Sequence[Prediction], rng: np.random.Generator
+    evaluator: LandmarkEvaluator, predictions: Sequence[Prediction], rng: np.random.Generator
 ) -> dict[str, Floats]:
     """One bootstrap sample of people. Copies of a person stay in that person's fold."""
-    people = len(trial.cohort)
-    weight = trial.weight * np.bincount(rng.integers(people, size=people), minlength=people)
-    risks = [trial.refitted(prediction, weight) for prediction in predictions]
-    return refitted_scores(trial, risks, trial.windows_under(weight))
+    people = len(evaluator.cohort)
+    weight = evaluator.weight * np.bincount(rng.integers(people, size=people), minlength=people)
+    risks = [evaluator.refitted(prediction, weight) for prediction in predictions]
+    return refitted_scores(evaluator, risks, evaluator.outcomes_under(weight))
 
 
-def resampled_reach(draws: Sequence[dict[str, Floats]], judged: Bools, share: float = 1.0) -> Reach:
+def bootstrap_half_widths(
+    draws: Sequence[dict[str, Floats]], judged: Bools, share: float = 1.0
+) -> HalfWidths:
     """From the spread of `resample`s of this `share` of the people. Blank if a tenth failed."""
 
     def reach(values: Floats) -> Floats:
@@ -131,4 +147,4 @@ def resampled_reach(draws: Sequence[dict[str, Floats]], judged: Bools, share: fl
 
     stacks = {metric: np.array([draw[metric] for draw in draws]) for metric in draws[0]}
     overall = {m: reach(v[..., judged].mean(axis=-1)) for m, v in stacks.items() if judged.any()}
-    return Reach({metric: reach(values) for metric, values in stacks.items()}, overall)
+    return HalfWidths({metric: reach(values) for metric, values in stacks.items()}, overall)

@@ -8,7 +8,7 @@ from riskcore.core.arrays import Floats, Ints
 from riskcore.core.cohort import SAME_TIME, Cohort
 from riskcore.core.spec import duration
 from riskcore.errors import SpecError
-from riskcore.evaluation.risk_models.follow_up import FollowUp, intervals, landmark_windows
+from riskcore.evaluation.risk_models.follow_up import FollowUp, landmark_windows, visit_intervals
 from riskcore.evaluation.risk_models.outlook import Outlook
 from riskcore.evaluation.risk_models.spec import ModelSpec
 from riskcore.evaluation.spec import EvaluationSpec
@@ -44,7 +44,7 @@ def make_splits(
 
     def follow_up(before: float) -> FollowUp:
         if model.kind != "landmark_cox":
-            return intervals(cohort, on_age, before)
+            return visit_intervals(cohort, on_age, before)
         times = at_risk.times
         if before < np.inf:  # the windows that have closed by then
             last = max(before - horizon, 0.0)

@@ -127,7 +127,7 @@ def allowance(difference: Floats, se: Floats) -> Floats:
     return 0.6 * np.exp(-0.5 * (difference / np.maximum(se, 1e-12)) ** 2)
 
 
-def judge(
+def noninferiority_verdict(
     names: Sequence[str],
     cost: Floats,
     auc: Floats,

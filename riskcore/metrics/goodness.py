@@ -8,13 +8,13 @@ from scipy.special import expit, logit
 from riskcore.core.arrays import Floats
 from riskcore.errors import FitError
 from riskcore.metrics.calibration import CalibrationGroups
-from riskcore.metrics.ipcw import Outcomes
+from riskcore.metrics.ipcw import IPCWOutcomes
 from riskcore.models.building.fitter import Fitter
 from riskcore.models.building.terms import spline_term
 from riskcore.models.logistic import LogisticLikelihood
 
 
-def r_squared(risk: Floats, outcomes: Outcomes) -> tuple[float, Floats]:
+def r_squared(risk: Floats, outcomes: IPCWOutcomes) -> tuple[float, Floats]:
     """The squared correlation of risk and outcome, and each person's influence on it."""
     if outcomes.problem or np.ptp(risk) < 1e-12:
         return np.nan if outcomes.problem else 0.0, np.zeros(len(risk))
@@ -29,11 +29,11 @@ def _log_odds(risk: Floats) -> Floats:
     return logit(risk.clip(1e-9, 1 - 1e-9))
 
 
-def _likelihood(outcomes: Outcomes) -> LogisticLikelihood:
+def _likelihood(outcomes: IPCWOutcomes) -> LogisticLikelihood:
     return LogisticLikelihood(outcomes.case, outcomes.weight, np.zeros(len(outcomes.case), int))
 
 
-def in_the_large(risk: Floats, outcomes: Outcomes) -> tuple[float, float]:
+def in_the_large(risk: Floats, outcomes: IPCWOutcomes) -> tuple[float, float]:
     """What must be added to every log odds for the total to come right, and its variance."""
     if outcomes.problem:
         return np.nan, np.nan
@@ -46,7 +46,7 @@ def in_the_large(risk: Floats, outcomes: Outcomes) -> tuple[float, float]:
     return shift, float(influence @ influence)
 
 
-def smooth_calibration(risk: Floats, outcomes: Outcomes, grid: Floats) -> Floats:
+def smooth_calibration(risk: Floats, outcomes: IPCWOutcomes, grid: Floats) -> Floats:
     """Observed risk at each predicted risk of `grid`, by a spline of the log odds."""
     values = {"x": _log_odds(risk)}
     term = spline_term("x", values["x"], 4 if outcomes.case.sum() >= 100 else 3)
@@ -58,7 +58,7 @@ def smooth_calibration(risk: Floats, outcomes: Outcomes, grid: Floats) -> Floats
     return expit(coef[0] + term.columns({"x": _log_odds(grid)}) @ coef[1:])
 
 
-def effective_people(groups: CalibrationGroups, outcomes: Outcomes, risk: Floats) -> Floats:
+def effective_people(groups: CalibrationGroups, outcomes: IPCWOutcomes, risk: Floats) -> Floats:
     """How many unweighted, uncensored people would give each group's observed risk as precisely,
     were the true risk as given."""
     case, control = (
@@ -72,7 +72,7 @@ class GoodnessOfFit(NamedTuple):
     groups: int
 
 
-def hosmer_lemeshow(groups: CalibrationGroups, outcomes: Outcomes) -> GoodnessOfFit:
+def hosmer_lemeshow(groups: CalibrationGroups, outcomes: IPCWOutcomes) -> GoodnessOfFit:
     """The sum of (observed - predicted)² over its variance under the model.
 
     Without censoring or weights this is the classical statistic. With censoring it is the

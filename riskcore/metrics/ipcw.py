@@ -11,7 +11,7 @@ from riskcore.core.cohort import CENSORED, EVENT
 FEWEST_LEFT, LEAST_SHARE = 20, 0.1
 
 
-class Outcomes:
+class IPCWOutcomes:
     """Cases had the event at or before the horizon; the rest, competing events too, are controls.
 
     Someone censored at or before the horizon has weight 0, and the others 1/G: G just before
@@ -52,7 +52,7 @@ class Outcomes:
         self.controls = float(self.control_weight.sum())
 
     @classmethod
-    def binary(cls, event: Ints, sampling: Floats | None = None) -> "Outcomes":
+    def binary(cls, event: Ints, sampling: Floats | None = None) -> "IPCWOutcomes":
         """Outcomes that are all known: `event` is 1 or 0."""
         return cls(np.where(event == EVENT, 0.0, 2.0), event, 1.0, sampling)
 

@@ -7,7 +7,7 @@ from scipy.special import stdtrit
 
 from riskcore.core.arrays import Floats
 from riskcore.core.cohort import Cohort
-from riskcore.metrics.accuracy import Z95
+from riskcore.metrics.influence import Z95
 
 
 @dataclass(frozen=True, eq=False)

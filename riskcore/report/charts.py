@@ -221,3 +221,64 @@ def _smoothed(x: Floats, lines: Floats) -> Floats:
     first, second = ((kernel * gap**power).sum(axis=1, keepdims=True) for power in (1, 2))
     weight = kernel * (second - gap * first)
     return lines @ (weight / weight.sum(axis=1, keepdims=True)).T
+
+
+def forest_plot(
+    rows: pd.DataFrame,
+    labels: Sequence[str],
+    styles: Sequence[int],
+    title: str,
+    marks: Sequence[float],
+) -> go.Figure:
+    """A dot with its interval for each row (estimate, lower, upper), top to bottom."""
+    fig = style.figure(title, height=110 + 32 * len(rows), showlegend=False)
+    position, estimate = np.arange(len(rows)), rows.estimate.to_numpy()
+    for index in dict.fromkeys(styles):
+        own = np.equal(styles, index)
+        bars = {"array": (rows.upper - estimate)[own], "arrayminus": (estimate - rows.lower)[own]}
+        fig.add_trace(
+            {
+                "type": "scatter",
+                "mode": "markers",
+                "x": estimate[own],
+                "y": position[own],
+                "marker": {"color": style.colour(index), "size": 10},
+                "error_x": bars | {"color": style.colour(index)},
+                "hovertemplate": "%{x:.4~g}<extra></extra>",
+            }
+        )
+    fig.layout.margin.t = 10
+    fig.layout.shapes = [guide(x=mark) for mark in marks]
+    fig.layout.yaxis.update(
+        tickvals=position,
+        ticktext=[style.text(text) for text in labels],
+        range=[len(rows) - 0.5, -0.5],
+        zeroline=False,
+    )
+    return fig
+
+
+def time_figure(years: Floats | pd.Series, y_title: str) -> tuple[go.Figure, float]:
+    """An empty chart on time since entry, and the factor from years to its unit."""
+    factor, unit = style.time_axis(years)
+    return style.figure(f"{unit.capitalize()} since entry", style.text(y_title)), factor
+
+
+def add_points(
+    fig: go.Figure, name: str, index: int, x: object, rows: pd.DataFrame, **trace: object
+) -> None:
+    """Estimates with their intervals, as open marks beside a fitted line."""
+    symbols = ("circle", "square", "diamond", "triangle-up")
+    above, below = rows["upper"] - rows["estimate"], rows["estimate"] - rows["lower"]
+    bars = {"color": style.colour(index, 0.5), "thickness": 1, "width": 2}
+    marker = {"color": style.colour(index), "symbol": symbols[index % 4] + "-open", "size": 8}
+    fig.add_scatter(
+        x=x,
+        y=rows["estimate"],
+        name=style.text(name),
+        mode="markers",
+        marker=marker | {"line": {"width": 2}},
+        error_y=bars | {"array": above, "arrayminus": below},
+        hovertemplate="%{x:.4~g}: %{y:.4~g}",
+        **trace,
+    )

@@ -2,7 +2,6 @@
 
 import platform
 from datetime import date
-from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,6 @@ from typing import Any
 import pandas as pd
 
 from riskcore import __version__
-from riskcore.analyses import TITLES, study_text
 from riskcore.core.result import Result
 from riskcore.report.exhibit import Exhibit, readable
 
@@ -18,24 +16,24 @@ FOLDER = Path(__file__).parent
 LONGEST_TABLE = 200  # rows under a chart; the CSV files hold the rest
 
 
-def report_html(result: Result[Any]) -> str:
+def document_html(
+    title: str, result: Result[Any], exhibits: list[Exhibit], methods: dict[str, str], study: str
+) -> str:
     from jinja2 import Environment, FileSystemLoader
     from plotly.offline import get_plotlyjs
 
-    own = import_module(f"riskcore.analyses.{result.spec.analysis}.report")
-    exhibits = list(own.exhibits(result))
     ledger = result.tables.get("ledger")
     if ledger is not None and not any(exhibit.table is ledger for exhibit in exhibits):
         about = "What was left out or changed when the data were read, and why."
-        exhibits.append(Exhibit("Cleaning ledger", about, table=ledger))
+        exhibits = [*exhibits, Exhibit("Cleaning ledger", about, table=ledger)]
     templates = Environment(loader=FileSystemLoader(FOLDER), autoescape=True)
     templates.filters["table"] = _table
     return templates.get_template("report.html").render(
-        title=TITLES[result.spec.analysis],
+        title=title,
         result=result,
         exhibits=exhibits,
-        methods=own.methods(result),
-        study=study_text(result.spec),
+        methods=methods,
+        study=study,
         versions=versions(),
         today=date.today().isoformat(),
         longest_table=LONGEST_TABLE,

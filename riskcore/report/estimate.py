@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import pandas as pd
 import plotly.graph_objects as go
 
-from riskcore.analyses.trajectories.charts import add_points, over_time
 from riskcore.report import style
+from riskcore.report.charts import add_points, time_figure
 from riskcore.report.exhibit import Exhibit
 
 PER = {
@@ -62,7 +62,7 @@ def _settings(table: pd.DataFrame) -> Exhibit:
 
 
 def _side_by_side(table: pd.DataFrame, by: str, time: str, y_title: str) -> go.Figure:
-    fig, factor = over_time(table[time], y_title)
+    fig, factor = time_figure(table[time], y_title)
     for index, (name, rows) in enumerate(table.groupby(by, sort=False)):
         x, label = rows[time] * factor, str(name)
         style.add_curve(fig, label, index, x, rows["simulated"], mode="lines")

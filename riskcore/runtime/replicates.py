@@ -41,7 +41,7 @@ def replicate(
     return _batches(partial(_seeded, work, seed), range(start, start + count), confidential)
 
 
-def spread(
+def in_parallel(
     work: Callable[[Item], T], items: Sequence[Item], *, confidential: bool = False
 ) -> Generator[T, None, None]:
     """`work(item)` for each item, in order, on the same terms as `replicate`."""

@@ -18,12 +18,12 @@ def true_risk(truth: Truth, landmark: float, horizon: float, *, foresight: bool 
     world = truth.world
     now = int(world.step_at(landmark))
     last = max(now, int(world.step_at(landmark + horizon - 1e-6)))
-    path, doubt = (truth.path[: last + 1], None) if foresight else _forecast(truth, now, last)
+    path, forecast_sd = (truth.path[: last + 1], None) if foresight else _forecast(truth, now, last)
     edges = world.edges[now : last + 2].clip(landmark, landmark + horizon)
     hazards = {
         cause: step_hazards(
             baseline,
-            world.hazard_ratios(truth.level, path, truth.age, cause, doubt, now),
+            world.hazard_ratios(truth.level, path, truth.age, cause, forecast_sd, now),
             truth.age,
             edges,
         )
@@ -44,6 +44,6 @@ def _forecast(truth: Truth, now: int, last: int) -> tuple[Floats, Floats]:
     left = process.carried ** np.arange(last + 1 - now)[:, None]
     path = truth.path[: last + 1].copy()
     path[now:] = level + left[:, :, None] * (path[now] - level[0])
-    doubt = np.zeros(path.shape[:2])
-    doubt[now:] = np.sqrt(np.diag(process.drift_covariance) * (1 - left**2))
-    return path, doubt
+    forecast_sd = np.zeros(path.shape[:2])
+    forecast_sd[now:] = np.sqrt(np.diag(process.drift_covariance) * (1 - left**2))
+    return path, forecast_sd

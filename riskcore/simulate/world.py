@@ -55,13 +55,13 @@ class World:
         path: Floats,
         age: Floats,
         cause: int = EVENT,
-        doubt: Floats | None = None,
+        forecast_sd: Floats | None = None,
         first: int = 0,
     ) -> Floats:
         """Each person's hazard over an average person's of that age: [step from `first`, person].
 
-        `path` starts at entry. If it is only a forecast, `doubt` [step, marker] is its standard
-        deviation, and a yes/no marker counts by its chance of being yes.
+        `path` starts at entry. If it is only a forecast, `forecast_sd` [step, marker] is its
+        standard deviation, and a yes/no marker counts by its chance of being yes.
         """
         scenario = self.scenario
         total = np.zeros(path[first:, 0].shape)
@@ -74,8 +74,8 @@ class World:
             if predictor.prevalence is not None:
                 years = scenario.step * np.arange(len(path))[:, None]
                 above = value - threshold(predictor, age - scenario.middle_age + years)
-                if moves and doubt is not None:
-                    value = ndtr(above / np.maximum(doubt[:, index, None], 1e-12))
+                if moves and forecast_sd is not None:
+                    value = ndtr(above / np.maximum(forecast_sd[:, index, None], 1e-12))
                 else:
                     value = above > 0
                 value = value - predictor.prevalence

@@ -9,8 +9,8 @@ from axe_playwright_python.sync_playwright import Axe
 
 import riskcore
 from riskcore import analyses
+from riskcore.analyses.outputs import report_html
 from riskcore.cli import main
-from riskcore.report.document import report_html
 from tests.browser.cohorts import pbc_file, quick_plan
 from tests.servers import ROOT
 

@@ -10,7 +10,7 @@ from riskcore.analyses.budget.space import Design, Space
 from riskcore.core.cohort import EVENT, Cohort
 from riskcore.errors import FitError
 from riskcore.evaluation.risk_models.effects import Effects
-from riskcore.evaluation.risk_models.follow_up import intervals
+from riskcore.evaluation.risk_models.follow_up import visit_intervals
 from riskcore.evaluation.risk_models.spec import ModelSpec
 from riskcore.evaluation.risk_models.trainer import Trainer
 from riskcore.models import newton
@@ -29,7 +29,7 @@ class Dilution:
     def __init__(self, space: Space, study: Cohort, truth: Truth, fresh: Cohort) -> None:
         scenario, index = space.spec.scenario, space.spec.marker_index
         self.space, self.fresh, self.marker = space, fresh, scenario.markers[index]
-        self.study, self.follow_up = study, intervals(study, on_age=False)
+        self.study, self.follow_up = study, visit_intervals(study, on_age=False)
         events = truth.end[truth.status == EVENT]
         events = events if len(events) else np.array([0.0, truth.end.max()])
         moments = np.quantile(events, np.arange(0.5, MOMENTS) / MOMENTS) * (1 - 1e-6)

@@ -8,7 +8,7 @@ import numpy as np
 from riskcore.analyses.budget.scoring import SIZE
 from riskcore.analyses.budget.space import Design, Space
 from riskcore.core.cohort import EVENT
-from riskcore.evaluation.evaluator import Trial
+from riskcore.evaluation.evaluator import LandmarkEvaluator
 from riskcore.models.cox.partial import partial_likelihood
 from riskcore.runtime.replicates import generator
 from riskcore.simulate import draw
@@ -46,7 +46,9 @@ def riley_for(space: Space, design: Design) -> Riley | None:
     on_age = "age" if spec.model.on_age(True) else "follow_up"
     model = spec.model.model_copy(update={"kind": "time_dependent_cox", "time_scale": on_age})
     apparent = spec.evaluation.model_copy(update={"validation": "apparent"})
-    for effects in Trial(cohort, model, apparent, rng).predict(space.schedule(design)).effects:
+    for effects in (
+        LandmarkEvaluator(cohort, model, apparent, rng).predict(space.schedule(design)).effects
+    ):
         X, coef = effects.trainer.matrix, effects.coef[0]
         sets = effects.trainer.follow_up.risk_sets(EVENT)
         full, null = (

@@ -18,10 +18,12 @@ from riskcore.analyses.budget.dilution import NO_ESTIMATE, Dilution
 from riskcore.analyses.budget.space import Design, Space
 from riskcore.core.arrays import Floats
 from riskcore.core.cohort import EVENT, Cohort
-from riskcore.evaluation.evaluator import Trial
-from riskcore.metrics import accuracy
-from riskcore.metrics.ipcw import Outcomes
-from riskcore.runtime.replicates import generator, spread
+from riskcore.evaluation.evaluator import LandmarkEvaluator
+from riskcore.metrics.auc import auc
+from riskcore.metrics.brier import brier
+from riskcore.metrics.ipcw import IPCWOutcomes
+from riskcore.metrics.net_benefit import net_benefit
+from riskcore.runtime.replicates import generator, in_parallel
 from riskcore.schedules.history import rows_at
 from riskcore.simulate import Truth, draw_truth, observe
 from riskcore.simulate.ceiling import true_risk
@@ -36,9 +38,9 @@ DESIGNS_PER_JOB = 12  # enough to outweigh drawing the people, few enough to tak
 SEARCH, FINAL, SIZE = 0, 100_000, 200_000
 
 _METRICS = {
-    "auc": lambda risk, outcomes, _: accuracy.auc(risk, outcomes),
-    "net_benefit": lambda *arguments: accuracy.net_benefit(*arguments)[0],
-    "brier": lambda risk, outcomes, _: accuracy.brier(risk, outcomes),
+    "auc": lambda risk, outcomes, _: auc(risk, outcomes),
+    "net_benefit": lambda *arguments: net_benefit(*arguments)[0],
+    "brier": lambda risk, outcomes, _: brier(risk, outcomes),
 }
 
 
@@ -51,30 +53,30 @@ class Draw:
         self.truth, self.fresh = self._people(fresh or min(max(space.people // 2, 3000), 10_000))
         self.cohort = self._people(largest)[1]
         self._searching = index < FINAL
-        self._last: Trial | None = None
+        self._last: LandmarkEvaluator | None = None
 
     def _people(self, count: int) -> tuple[Truth, Cohort]:
         count = min(count, self.space.most_simulated)
         truth = draw_truth(self.spec.scenario.changed(people=count), self.rng)
         return truth, observe(truth, self.space.waves, self.rng)
 
-    def _trial(self, people: int) -> Trial:
+    def _evaluator(self, people: int) -> LandmarkEvaluator:
         """Designs come in order of size, so only the last trial is worth keeping."""
         spec, study = self.spec, self.cohort
         if self._last is None or len(self._last.cohort) != min(people, len(study)):
             study = study.subset(np.arange(len(study)) < people) if people < len(study) else study
-            self._last = Trial(study, spec.model, spec.evaluation, self.rng, self.fresh)
+            self._last = LandmarkEvaluator(study, spec.model, spec.evaluation, self.rng, self.fresh)
         return self._last
 
     @cached_property
-    def _outcomes(self) -> list[Outcomes]:
+    def _outcomes(self) -> list[IPCWOutcomes]:
         """Per landmark: everyone at risk as a case, and then again as a control."""
         found, evaluation = [], self.spec.evaluation
         for landmark in evaluation.landmarks or ():
             chance = true_risk(self.truth, landmark, evaluation.horizon or 0.0, foresight=True)
             chance = chance[rows_at(self.fresh, landmark).person]
             case = np.repeat([EVENT, 0], len(chance))
-            found.append(Outcomes.binary(case, np.append(chance, 1 - chance)))
+            found.append(IPCWOutcomes.binary(case, np.append(chance, 1 - chance)))
         return found
 
     def score(self, design: Design) -> Floats:
@@ -95,8 +97,11 @@ class Draw:
         return Dilution(self.space, self.cohort, self.truth, self.fresh)
 
     def _predictions(self, design: Design, metrics: Collection[str]) -> dict[str, float]:
-        trial, threshold = self._trial(design.people), np.array([self.spec.budget.threshold])
-        risks = trial.predict(self.space.schedule(design)).risks
+        evaluator, threshold = (
+            self._evaluator(design.people),
+            np.array([self.spec.budget.threshold]),
+        )
+        risks = evaluator.predict(self.space.schedule(design)).risks
         scores: dict[str, list[float]] = {metric: [] for metric in metrics}
         for risk, outcomes in zip(risks, self._outcomes, strict=True):
             # A study that cannot fit its model can only give everyone the same risk.
@@ -108,8 +113,8 @@ class Draw:
         if "net_benefit" in scores:
             at_risk = np.array([outcomes.total for outcomes in self._outcomes]) / len(self.fresh)
             # Windows overlap, and an event should be caught only once.
-            gaps = np.diff(trial.landmarks, append=np.inf).clip(max=trial.horizon)
-            found["caught"] = at_risk @ scores["net_benefit"] * gaps.mean() / trial.horizon
+            gaps = np.diff(evaluator.landmarks, append=np.inf).clip(max=evaluator.horizon)
+            found["caught"] = at_risk @ scores["net_benefit"] * gaps.mean() / evaluator.horizon
         return found | {"failed": risks[-1] is None}
 
 
@@ -136,7 +141,7 @@ class Scoreboard:
             parts = -(-len(due) // DESIGNS_PER_JOB)
             edges = np.linspace(0, len(due), parts + 1).round().astype(int)
             jobs += [(self.stage + draw, due[a:b]) for a, b in pairwise(edges)]
-        with closing(spread(partial(score_job, self.space, self.largest), jobs)) as results:
+        with closing(in_parallel(partial(score_job, self.space, self.largest), jobs)) as results:
             for done, (job, scores) in enumerate(zip(jobs, results, strict=True), 1):
                 for design, score in zip(job[1], scores, strict=True):
                     self.scores.setdefault(design, []).append(score)

@@ -12,7 +12,7 @@ import numpy as np
 from riskcore.analyses.budget.contests import Contest, Contests, Field, level_with_first
 from riskcore.analyses.budget.scoring import SEARCH, Scoreboard, reach
 from riskcore.analyses.budget.space import Design, Space
-from riskcore.analyses.budget.surrogate import Guide, Pool
+from riskcore.analyses.budget.surrogate import Pool, SurrogateModel
 from riskcore.core.arrays import Floats
 
 ALL_SIMULATED = 128  # in a space this small, every design is simulated
@@ -74,13 +74,13 @@ class Search:
 
     def run(self) -> Iterator[tuple[float, str]]:
         """The share done and what is being done. `choice` may be read at any time."""
-        self._guide = Guide(self.space)
+        self._surrogate = SurrogateModel(self.space)
         rounds = 1 if self.enumerates else 2 + GUIDED_ROUNDS
         for index in range(rounds):
             for done in self.board.fill(self._to_explore(index), FIRST_DRAWS):
                 yield 0.4 * (index + done) / rounds, f"Tried {len(self.board.scores):,} designs"
             known = list(self.board.scores)
-            self._guide.learn(known, self.board.merits(known, FIRST_DRAWS).mean(axis=1))
+            self._surrogate.learn(known, self.board.merits(known, FIRST_DRAWS).mean(axis=1))
             self.enter(dict.fromkeys(self.contests.every, known), FIRST_DRAWS)
         for done in self._race(self.contests.every):
             yield 0.4 + 0.4 * done, "Comparing the best designs"
@@ -160,7 +160,7 @@ class Search:
         return [
             design
             for contest in self.contests.every
-            for design in self._guide.propose(contest, 16 if contest.close else 3, goal)
+            for design in self._surrogate.propose(contest, 16 if contest.close else 3, goal)
         ]
 
     def _race(self, contests: Sequence[Contest]) -> Iterator[float]:
@@ -189,7 +189,7 @@ class Search:
         """Its likeliest neighbours, and itself less any one visit: each has to earn its place."""
         near = self.space.neighbours(pick.pattern)
         goal = float(self._goal(FIRST_DRAWS).mean())
-        likeliest = self._guide.best(Pool.of(self.space, near), contest, NEIGHBOURS, goal)
+        likeliest = self._surrogate.best(Pool.of(self.space, near), contest, NEIGHBOURS, goal)
         fewer = near[(near <= pick.pattern).all(axis=(1, 2))]
         once = pick.pattern & (self.space.waves == 0)
         return [*likeliest, *(Design.of(pattern, pick.people) for pattern in (*fewer, once))]

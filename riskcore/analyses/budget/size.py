@@ -12,9 +12,9 @@ from riskcore.analyses.budget.riley import Riley, riley_for
 from riskcore.analyses.budget.scoring import AUC, NEGLIGIBLE, SIZE, Scoreboard, reach
 from riskcore.analyses.budget.space import FEWEST_EVENTS, SCALED_EVENTS, Design, Space
 from riskcore.core.arrays import Floats
-from riskcore.evaluation.evaluator import Trial
-from riskcore.evaluation.uncertainty import fixed_risk_reach
-from riskcore.metrics.accuracy import Z95
+from riskcore.evaluation.evaluator import LandmarkEvaluator
+from riskcore.evaluation.uncertainty import influence_half_widths
+from riskcore.metrics.influence import Z95
 from riskcore.runtime.replicates import replicate
 from riskcore.simulate import draw
 from riskcore.simulate.scenario import MAX_PEOPLE
@@ -96,13 +96,13 @@ def own_analysis(space: Space, design: Design, rng: np.random.Generator) -> tupl
     spec = space.spec
     cohort = draw(spec.scenario.changed(people=design.people), space.waves, rng)
     own = {"validation": "cross_validation", "metrics": ("auc",)}
-    trial = Trial(cohort, spec.model, spec.evaluation.model_copy(update=own), rng)
-    predictions = [trial.predict(space.schedule(d)).light() for d in (space.baseline, design)]
-    scores = trial.score(predictions)
+    evaluator = LandmarkEvaluator(cohort, spec.model, spec.evaluation.model_copy(update=own), rng)
+    predictions = [evaluator.predict(space.schedule(d)).light() for d in (space.baseline, design)]
+    scores = evaluator.score(predictions)
     gain = np.diff(scores.metrics["auc"], axis=0)[0]
     if not (judged := np.isfinite(gain)).any():
         return np.nan, np.nan
-    _, covariance = fixed_risk_reach(trial, predictions, scores, judged)
+    _, covariance = influence_half_widths(evaluator, predictions, scores, judged)
     variance = covariance.trace() - 2 * covariance[0, 1]
     return float(gain[judged].mean()), float(np.sqrt(max(variance, 0.0)))
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from riskcore.analyses.budget.space import Design, Space, as_cell
 from riskcore.core.arrays import Floats
-from riskcore.metrics.accuracy import Z95
+from riskcore.metrics.influence import Z95
 from riskcore.runtime.replicates import generator
 from riskcore.schedules.schedule import WAVE_MATCH
 from riskcore.simulate import draw

@@ -19,7 +19,7 @@ _MEMORIES = (0.08, 0.25, 0.8)  # how long a value stays useful, as shares of the
 _RIDGE = 1e-5
 
 
-class Guide:
+class SurrogateModel:
     def __init__(self, space: Space) -> None:
         self.space = space
         self._listed = None

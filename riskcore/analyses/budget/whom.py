@@ -8,7 +8,7 @@ import numpy as np
 
 from riskcore.analyses.budget.scoring import Scoreboard
 from riskcore.analyses.budget.space import Design, Space
-from riskcore.runtime.replicates import spread
+from riskcore.runtime.replicates import in_parallel
 from riskcore.schedules.rules import WHOM, Rule, Whom
 from riskcore.simulate import draw
 
@@ -39,7 +39,7 @@ def best_rules(
     options = [design._replace(people=everyone.people) for design in dict.fromkeys(options)]
     jobs = [(design, whom) for whom in WHOM for design in options]
     costs: dict[Design, float] = {}
-    for done, found in enumerate(spread(partial(_at_cost, space, space.cost(everyone)), jobs)):
+    for done, found in enumerate(in_parallel(partial(_at_cost, space, space.cost(everyone)), jobs)):
         costs |= found
         yield 0.3 * done / len(jobs)
     for share in board.fill(list(costs), DRAWS):

@@ -14,12 +14,12 @@ from riskcore.core.cohort import EVENT, Cohort
 from riskcore.core.result import Result, Step
 from riskcore.errors import SpecError
 from riskcore.evaluation.comparison import Comparison
-from riskcore.evaluation.evaluator import Trial
+from riskcore.evaluation.evaluator import LandmarkEvaluator
 from riskcore.evaluation.risk_models.design import learns
 from riskcore.evaluation.uncertainty import REFITTED, refitted_scores
 from riskcore.io import Loaded
 from riskcore.io.spec import setting
-from riskcore.runtime.replicates import spread
+from riskcore.runtime.replicates import in_parallel
 from riskcore.schedules.schedule import Remeasure, make_schedule
 
 SPEC = CompareSpec
@@ -37,20 +37,22 @@ def steps(spec: CompareSpec, data: Loaded) -> Iterator[Step[CompareSpec]]:
         make_schedule(name, typed, cohort.waves, list(cohort.markers), spec.seed)
         for name, typed in spec.schedules.items()
     ]
-    trial = Trial(
+    evaluator = LandmarkEvaluator(
         cohort, spec.model, spec.evaluation, np.random.default_rng(spec.seed), tolerance=TOLERANCE
     )
-    if all(window.problem for window in trial.windows):
-        raise SpecError(f"No prediction can be scored. {trial.windows[0].problem}")
+    if all(now.problem for now in evaluator.at_landmarks):
+        raise SpecError(f"No prediction can be scored. {evaluator.at_landmarks[0].problem}")
     predictions = []
-    for prediction in spread(trial.predict, schedules, confidential=True):
+    for prediction in in_parallel(evaluator.predict, schedules, confidential=True):
         predictions.append(prediction)
         yield Step(0.2 * len(predictions) / len(schedules), "Fitting the models")
 
-    effort, staleness = describe.effort(trial, schedules, spec.cost_per_visit, spec.prices)
+    effort, staleness = describe.effort(evaluator, schedules, spec.cost_per_visit, spec.prices)
     effort = effort if spec.priced else effort.drop(columns="cost")
-    found = Comparison.of(trial, schedules, predictions, effort.iloc[:, -1].to_numpy(dtype=float))
-    refitted = refitted_scores(trial, [p.risks for p in predictions], trial.windows)
+    found = Comparison.of(
+        evaluator, schedules, predictions, effort.iloc[:, -1].to_numpy(dtype=float)
+    )
+    refitted = refitted_scores(evaluator, [p.risks for p in predictions], evaluator.at_landmarks)
     tables = evidence.scores(found, refitted, found.reach) | {
         "losses": evidence.losses(found, effort),
         "landmarks": evidence.landmarks(found),
@@ -67,15 +69,15 @@ def steps(spec: CompareSpec, data: Loaded) -> Iterator[Step[CompareSpec]]:
     )
     yield Step(0.25, "Checking the models", result)
 
-    rows = spread(
-        partial(fits.model_rows, trial),
+    rows = in_parallel(
+        partial(fits.model_rows, evaluator),
         [*zip(schedules, predictions, strict=True)],
         confidential=True,
     )
     result = _with(result, evidence.at_thresholds(found) | fits.model_tables(list(rows)))
     yield Step(0.3, "Describing the cohort", result)
     described = {
-        "waves": describe.waves(cohort, trial.weight),
+        "waves": describe.waves(cohort, evaluator.weight),
         "survival": describe.survival(cohort),
     }
     result = _with(result, described)
@@ -83,8 +85,8 @@ def steps(spec: CompareSpec, data: Loaded) -> Iterator[Step[CompareSpec]]:
 
     if spec.sensitivity:
         varied = [sensitivity.row(sensitivity.AS_CHOSEN, found)]
-        others = list(sensitivity.variations(trial, np.random.default_rng(spec.seed)))
-        for row in spread(
+        others = list(sensitivity.variations(evaluator, np.random.default_rng(spec.seed)))
+        for row in in_parallel(
             partial(sensitivity.varied_row, found, spec.seed), others, confidential=True
         ):
             varied.append(row)
@@ -105,7 +107,11 @@ def _with(result: Result[CompareSpec], tables: dict[str, pd.DataFrame]) -> Resul
 
 
 def _about(found: Comparison) -> dict[str, object]:
-    cohort, names, baseline = found.trial.cohort, found.verdict.names, evidence.baseline_only(found)
+    cohort, names, baseline = (
+        found.evaluator.cohort,
+        found.verdict.names,
+        evidence.baseline_only(found),
+    )
     return {
         "people": len(cohort),
         "events": int(np.count_nonzero(cohort.status == EVENT)),
@@ -113,7 +119,7 @@ def _about(found: Comparison) -> dict[str, object]:
         "censoring_by": list(cohort.ends_differ_by),
         "baseline_only": None if baseline is None else names[baseline],
         "cheapest_and_dearest": [names[s] for s in sensitivity.extremes(found)],
-        "judged_landmarks": found.trial.landmarks[found.judged].tolist(),
+        "judged_landmarks": found.evaluator.landmarks[found.judged].tolist(),
     }
 
 

@@ -17,41 +17,6 @@ _CURVES = {
 }
 
 
-def intervals(
-    rows: pd.DataFrame,
-    labels: Sequence[str],
-    styles: Sequence[int],
-    title: str,
-    marks: Sequence[float],
-) -> go.Figure:
-    """A dot with its interval for each row (estimate, lower, upper), top to bottom."""
-    fig = style.figure(title, height=110 + 32 * len(rows), showlegend=False)
-    position, estimate = np.arange(len(rows)), rows.estimate.to_numpy()
-    for index in dict.fromkeys(styles):
-        own = np.equal(styles, index)
-        bars = {"array": (rows.upper - estimate)[own], "arrayminus": (estimate - rows.lower)[own]}
-        fig.add_trace(
-            {
-                "type": "scatter",
-                "mode": "markers",
-                "x": estimate[own],
-                "y": position[own],
-                "marker": {"color": style.colour(index), "size": 10},
-                "error_x": bars | {"color": style.colour(index)},
-                "hovertemplate": "%{x:.4~g}<extra></extra>",
-            }
-        )
-    fig.layout.margin.t = 10
-    fig.layout.shapes = [guide(x=mark) for mark in marks]
-    fig.layout.yaxis.update(
-        tickvals=position,
-        ticktext=[style.text(text) for text in labels],
-        range=[len(rows) - 0.5, -0.5],
-        zeroline=False,
-    )
-    return fig
-
-
 def calibration(groups: pd.DataFrame, names: Sequence[str]) -> go.Figure:
     """One landmark's groups."""
     fig = style.figure("Predicted risk, %", "Observed risk, %", height=420)

@@ -8,9 +8,9 @@ import pandas as pd
 
 from riskcore.core.arrays import Floats
 from riskcore.core.cohort import CENSORED, COMPETING, EVENT, SAME_TIME, Cohort
-from riskcore.evaluation.evaluator import Trial
-from riskcore.metrics.accuracy import Z95, standard_error
-from riskcore.metrics.ipcw import Outcomes
+from riskcore.evaluation.evaluator import LandmarkEvaluator
+from riskcore.metrics.influence import Z95, standard_error
+from riskcore.metrics.ipcw import IPCWOutcomes
 from riskcore.metrics.repeats import by_wave, wave_pairs
 from riskcore.schedules.schedule import Schedule
 
@@ -61,7 +61,7 @@ def survival(cohort: Cohort) -> pd.DataFrame:
         swapped = np.choose(cohort.status, [CENSORED, COMPETING, EVENT])
         for curve, status in (("event", cohort.status), ("competing_event", swapped)):
             for time in grid[::2]:
-                seen = Outcomes(cohort.end, status, time, cohort.weight)
+                seen = IPCWOutcomes(cohort.end, status, time, cohort.weight)
                 risk = seen.observed_risk
                 influence = seen.with_censoring(seen.case_weight) - risk * seen.sampling
                 reach = Z95 * standard_error(influence / seen.total)
@@ -80,11 +80,14 @@ def planned(cohort: Cohort, schedules: Sequence[Schedule]) -> pd.DataFrame:
 
 
 def effort(
-    trial: Trial, schedules: Sequence[Schedule], cost_per_visit: float, prices: dict[str, float]
+    evaluator: LandmarkEvaluator,
+    schedules: Sequence[Schedule],
+    cost_per_visit: float,
+    prices: dict[str, float],
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each schedule's visits, measurements and cost per person; and its values' mean age."""
-    cohort, spent, ages = trial.cohort, [], []
-    share = trial.weight[cohort.person] / trial.weight.sum()
+    cohort, spent, ages = evaluator.cohort, [], []
+    share = evaluator.weight[cohort.person] / evaluator.weight.sum()
     firsts = np.flatnonzero(np.diff(cohort.person * len(cohort.waves) + cohort.wave, prepend=-1))
     for schedule in schedules:
         taken = {name: ~np.isnan(v) for name, v in schedule.apply(cohort).markers.items()}
@@ -106,7 +109,7 @@ def effort(
                     rows.time,
                     np.average(rows.time - measured[rows.visit], weights=share[rows.visit]),
                 )
-                for rows in trial.rows
+                for rows in evaluator.rows
                 if len(rows.visit)
             ]
     return (

@@ -12,20 +12,21 @@ from riskcore.evaluation.comparison import Comparison
 from riskcore.evaluation.draws import worst_losses
 from riskcore.evaluation.scores import varies
 from riskcore.evaluation.tables import averaged, curves_table, metrics_table, with_differences
-from riskcore.evaluation.uncertainty import Reach, bounds
-from riskcore.metrics import accuracy
-from riskcore.metrics.accuracy import Z95
+from riskcore.evaluation.uncertainty import HalfWidths, bounds
 from riskcore.metrics.calibration import calibration_groups
+from riskcore.metrics.influence import Z95
+from riskcore.metrics.net_benefit import positives
+from riskcore.metrics.nri_categorical import reclassification
 
 Tables = dict[str, pd.DataFrame]
 
 
-def scores(found: Comparison, refitted: dict[str, Floats], reach: Reach) -> Tables:
+def scores(found: Comparison, refitted: dict[str, Floats], reach: HalfWidths) -> Tables:
     """`refitted` are the estimates of `intervals.refitted_scores`."""
-    trial, names = found.trial, found.verdict.names
+    evaluator, names = found.evaluator, found.verdict.names
     metrics = with_differences(found.scores.metrics)
     metrics |= {m: refitted[m] for m in ("nri_categorical",) if m in refitted}
-    grid = trial.evaluation.threshold_grid
+    grid = evaluator.evaluation.threshold_grid
     benefit = bounds({m: v for m, v in refitted.items() if "net_benefit" in m}, reach.by_landmark)
 
     def curves(metric: str, *cell: slice | int) -> dict[str, Floats]:
@@ -35,7 +36,7 @@ def scores(found: Comparison, refitted: dict[str, Floats], reach: Reach) -> Tabl
     differences = [
         curves_table(
             names[r + 1 :],
-            trial.landmarks,
+            evaluator.landmarks,
             grid,
             **curves("delta_net_benefit", slice(r + 1, None), r),
         )
@@ -43,13 +44,15 @@ def scores(found: Comparison, refitted: dict[str, Floats], reach: Reach) -> Tabl
     ]
     for reference, table in zip(names, differences, strict=False):
         table.insert(1, "reference", reference)
-    treat_all = curves_table(["all"], trial.landmarks, grid, estimate=found.scores.treat_all[None])
+    treat_all = curves_table(
+        ["all"], evaluator.landmarks, grid, estimate=found.scores.treat_all[None]
+    )
     return {
-        "metrics": metrics_table(names, trial.landmarks, **bounds(metrics, reach.by_landmark)),
+        "metrics": metrics_table(names, evaluator.landmarks, **bounds(metrics, reach.by_landmark)),
         "overall": metrics_table(
             names, None, **bounds(averaged(metrics, found.judged), reach.overall)
         ),
-        "net_benefit": curves_table(names, trial.landmarks, grid, **curves("net_benefit")),
+        "net_benefit": curves_table(names, evaluator.landmarks, grid, **curves("net_benefit")),
         "net_benefit_difference": pd.concat(differences, ignore_index=True),
         "treat_all": treat_all.drop(columns="schedule"),
     }
@@ -57,18 +60,18 @@ def scores(found: Comparison, refitted: dict[str, Floats], reach: Reach) -> Tabl
 
 def landmarks(found: Comparison) -> pd.DataFrame:
     rows = []
-    for window, judged in zip(found.trial.windows, found.judged, strict=True):
-        seen, status = window.outcomes, found.trial.cohort.status[window.rows.person]
+    for now, judged in zip(found.evaluator.at_landmarks, found.judged, strict=True):
+        seen, status = now.outcomes, found.evaluator.cohort.status[now.rows.person]
         rows.append(
             {
-                "landmark": window.rows.time,
-                "at_risk": window.at_risk,
-                "events": window.events,
+                "landmark": now.rows.time,
+                "at_risk": now.at_risk,
+                "events": now.events,
                 "competing_events": int((seen.within & (status == COMPETING)).sum()),
                 "censored": int(seen.censored.sum()),
                 "observed_risk": np.nan if seen.problem else seen.observed_risk,
                 "in_verdict": bool(judged),
-                "reason_if_blank": window.problem or "",
+                "reason_if_blank": now.problem or "",
             }
         )
     return pd.DataFrame(rows)
@@ -81,7 +84,7 @@ def losses(found: Comparison, effort: pd.DataFrame) -> pd.DataFrame:
     mean, share, worst, worst_at = blank, blank, blank, blank
     if verdict.best is not None:
         mean = auc.mean(axis=1)
-        worst, worst_at = worst_losses(auc, verdict.best, found.trial.landmarks[found.judged])
+        worst, worst_at = worst_losses(auc, verdict.best, found.evaluator.landmarks[found.judged])
         baseline = baseline_only(found)
         if baseline is not None and verdict.loss[baseline] > 0:
             share = verdict.loss / verdict.loss[baseline]
@@ -101,34 +104,36 @@ def baseline_only(found: Comparison) -> int | None:
     """The schedule that takes every marker once."""
     for s, schedule in enumerate(found.schedules):
         taken = schedule.taken.values()
-        if len(taken) == len(found.trial.cohort.markers) and not any(at[1:].any() for at in taken):
+        if len(taken) == len(found.evaluator.cohort.markers) and not any(
+            at[1:].any() for at in taken
+        ):
             return s
     return None
 
 
 def at_thresholds(found: Comparison) -> Tables:
     """Who would be flagged, who would change risk category, and whether the risks come true."""
-    cuts, names = np.array(found.trial.evaluation.thresholds), found.verdict.names
+    cuts, names = np.array(found.evaluator.evaluation.thresholds), found.verdict.names
     groups = risk_bands(cuts)
     flagged, moved, calibration = [], [], []
-    for at, window in enumerate(found.trial.windows):
-        seen, time = window.outcomes, window.rows.time
+    for at, now in enumerate(found.evaluator.at_landmarks):
+        seen, time = now.outcomes, now.rows.time
         known = {
             name: risk
             for name, prediction in zip(names, found.predictions, strict=True)
-            if (risk := prediction.risks[at]) is not None and not window.problem
+            if (risk := prediction.risks[at]) is not None and not now.problem
         }
         for s, (name, risk) in enumerate(known.items()):
-            positives = 1000 * np.array(accuracy.positives(risk, seen, cuts))
-            flagged += [(name, time, *row) for row in zip(cuts, *positives, strict=True)]
+            per_1000 = 1000 * np.array(positives(risk, seen, cuts))
+            flagged += [(name, time, *row) for row in zip(cuts, *per_1000, strict=True)]
             for reference in list(known)[:s]:
-                people = accuracy.reclassification(known[reference], risk, seen, cuts).ravel()
+                people = reclassification(known[reference], risk, seen, cuts).ravel()
                 cells = product(("no event", "event"), groups, groups)
                 moved += [
                     (name, reference, time, *c, n) for c, n in zip(cells, people, strict=True)
                 ]
-            if varies(risk, window):
-                tenths = calibration_groups(risk, seen, int(np.clip(window.events // 10, 3, 10)))
+            if varies(risk, now):
+                tenths = calibration_groups(risk, seen, int(np.clip(now.events // 10, 3, 10)))
                 ends = np.clip(tenths.observed + Z95 * np.outer([-1, 1], tenths.se), 0, 1)
                 ends[:, tenths.se == 0] = np.nan  # no event in the group, or nothing but events
                 calibration += [(name, time, *row) for row in zip(*tenths[:3], *ends, strict=True)]

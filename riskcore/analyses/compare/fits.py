@@ -9,10 +9,10 @@ from scipy.special import chdtrc
 from riskcore.core.arrays import Floats
 from riskcore.core.cohort import EVENT
 from riskcore.evaluation.coefficients import COLUMNS, coefficient_rows
-from riskcore.evaluation.evaluator import Prediction, Trial
+from riskcore.evaluation.evaluator import LandmarkEvaluator, Prediction
 from riskcore.evaluation.risk_models.effects import Effects
-from riskcore.evaluation.risk_models.follow_up import intervals
-from riskcore.metrics.accuracy import Z95
+from riskcore.evaluation.risk_models.follow_up import visit_intervals
+from riskcore.metrics.influence import Z95
 from riskcore.models import newton
 from riskcore.models.cox.partial import partial_likelihood, sum_over_sets
 from riskcore.models.cox.residuals import (
@@ -36,17 +36,17 @@ _EVENTS_PER_POINT = 10  # residuals are shown as means, as one of them would be 
 Rows = list[tuple[Any, ...]]
 
 
-def model_rows(trial: Trial, pair: tuple[Schedule, Prediction]) -> dict[str, Rows]:
+def model_rows(evaluator: LandmarkEvaluator, pair: tuple[Schedule, Prediction]) -> dict[str, Rows]:
     """One schedule's rows of each of TABLES."""
     schedule, prediction = pair
     if not prediction.effects or not prediction.effects[-1].coef.size:
         return {}
     effects = prediction.effects[-1]
     found = {"hazard_ratios": _hazard_ratios(effects), "shapes": _shapes(effects)}
-    if trial.cohort.weight is None:  # the score test has no version for sampling weights
-        found |= _proportionality(trial, effects)
+    if evaluator.cohort.weight is None:  # the score test has no version for sampling weights
+        found |= _proportionality(evaluator, effects)
     rows = {table: [(schedule.name, *row) for row in own] for table, own in found.items()}
-    return rows | {"coefficients": list(coefficient_rows(trial, schedule.name, prediction))}
+    return rows | {"coefficients": list(coefficient_rows(evaluator, schedule.name, prediction))}
 
 
 def model_tables(found: list[dict[str, Rows]]) -> dict[str, pd.DataFrame]:
@@ -91,12 +91,12 @@ def _shapes(effects: Effects) -> Rows:
     return rows
 
 
-def _proportionality(trial: Trial, effects: Effects) -> dict[str, Rows]:
+def _proportionality(evaluator: LandmarkEvaluator, effects: Effects) -> dict[str, Rows]:
     """In a time-dependent Cox model with the same terms as straight lines.
 
     Stacked landmarks count an event several times, so the test does not apply to them.
     """
-    design, spells = effects.trainer.design, intervals(trial.cohort, trial.on_age)
+    design, spells = effects.trainer.design, visit_intervals(evaluator.cohort, evaluator.on_age)
     sets, weight = spells.risk_sets(EVENT), np.ones(len(spells.stop))
     X = design.history.at(spells.rows, design.centre, design.scale)
     top = newton.maximise(

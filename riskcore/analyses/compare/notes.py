@@ -9,7 +9,7 @@ from riskcore.core.cohort import COMPETING, SAME_TIME
 from riskcore.core.spec import duration
 from riskcore.core.words import listed, times
 from riskcore.evaluation.comparison import Comparison
-from riskcore.evaluation.evaluator import Trial
+from riskcore.evaluation.evaluator import LandmarkEvaluator
 from riskcore.schedules.schedule import label
 
 _EVENTS_PER_TERM = 10
@@ -17,7 +17,7 @@ _EVENTS_PER_TERM = 10
 
 def untested(found: Comparison) -> str:
     """A sentence for the end of the answer, if it would seem to cover visits never judged."""
-    cohort, verdict = found.trial.cohort, found.verdict
+    cohort, verdict = found.evaluator.cohort, found.verdict
 
     def measurements(s: int, visits: Bools) -> int:
         taken = found.schedules[s].apply(cohort).markers.values()
@@ -25,7 +25,7 @@ def untested(found: Comparison) -> str:
 
     if not any(measurements(s, cohort.wave > 0) for s in range(len(found.schedules))):
         return " No schedule has a visit after baseline, so this says nothing about repeat visits."
-    if found.trial.landmarks[-1] < found.parting - SAME_TIME:
+    if found.evaluator.landmarks[-1] < found.parting - SAME_TIME:
         return (
             f" They part only at {duration(found.parting)}, after the last prediction. Choose a "
             "shorter horizon, or predict later."
@@ -38,7 +38,7 @@ def untested(found: Comparison) -> str:
             f" But from {duration(parting)} on, when it first skips a visit, it loses {loss:.3f}, "
             "which is more than your margin."
         )
-    last = float(found.trial.landmarks[found.judged][-1])
+    last = float(found.evaluator.landmarks[found.judged][-1])
     later = (cohort.waves_done > last + SAME_TIME)[cohort.wave] & (cohort.wave > 0)
     if measurements(verdict.recommended, later) >= measurements(int(verdict.cost.argmax()), later):
         return ""
@@ -49,16 +49,16 @@ def untested(found: Comparison) -> str:
 
 
 def notes(found: Comparison) -> Iterator[str]:
-    trial, cohort = found.trial, found.trial.cohort
+    evaluator, cohort = found.evaluator, found.evaluator.cohort
     yield from found.scores.problems
     blank: dict[str, list[float]] = {}
-    for landmark, window in zip(trial.landmarks, trial.windows, strict=True):
-        if window.problem:
-            blank.setdefault(window.problem, []).append(landmark)
+    for landmark, now in zip(evaluator.landmarks, evaluator.at_landmarks, strict=True):
+        if now.problem:
+            blank.setdefault(now.problem, []).append(landmark)
     for problem, landmarks in blank.items():
         yield f"Blank at {times(landmarks)}. {problem}"
-    yield from _ended_groups(found.trial)
-    if trial.evaluation.validation == "apparent":
+    yield from _ended_groups(found.evaluator)
+    if evaluator.evaluation.validation == "apparent":
         yield (
             "The models were scored on the people they were fitted to. That flatters schedules "
             "with more measurements, even if these are pure noise. Cross-validation does not."
@@ -75,13 +75,13 @@ def notes(found: Comparison) -> Iterator[str]:
         )
 
 
-def _ended_groups(trial: Trial) -> Iterator[str]:
+def _ended_groups(evaluator: LandmarkEvaluator) -> Iterator[str]:
     ended: dict[str, list[float]] = {}
-    for landmark, window in zip(trial.landmarks, trial.windows, strict=True):
-        if trial.censoring.group is not None and not window.problem:
-            own = trial.censoring.group[window.rows.person]
-            gone = np.setdiff1d(own, own[window.outcomes.counted])
-            if names := [trial.censoring.names[group] for group in gone]:
+    for landmark, now in zip(evaluator.landmarks, evaluator.at_landmarks, strict=True):
+        if evaluator.censoring.group is not None and not now.problem:
+            own = evaluator.censoring.group[now.rows.person]
+            gone = np.setdiff1d(own, own[now.outcomes.counted])
+            if names := [evaluator.censoring.names[group] for group in gone]:
                 who = listed(names) if len(names) <= 3 else f"{len(names)} groups"
                 ended.setdefault(who, []).append(landmark)
     for who, landmarks in ended.items():
@@ -92,7 +92,7 @@ def _ended_groups(trial: Trial) -> Iterator[str]:
 
 
 def _about_fits(found: Comparison) -> Iterator[str]:
-    cohort, widest = found.trial.cohort, 0
+    cohort, widest = found.evaluator.cohort, 0
     unused: dict[str, None] = {}
     for schedule, prediction in zip(found.schedules, found.predictions, strict=True):
         fits = [effects.fit for effects in prediction.effects] + [p.fit for p in prediction.parts]

@@ -10,7 +10,7 @@ from riskcore.core.cohort import Cohort
 from riskcore.core.spec import duration
 from riskcore.errors import RiskcoreError
 from riskcore.evaluation.comparison import Comparison
-from riskcore.evaluation.evaluator import Trial
+from riskcore.evaluation.evaluator import LandmarkEvaluator
 from riskcore.evaluation.risk_models.spec import ModelSpec
 from riskcore.evaluation.spec import EvaluationSpec
 from riskcore.schedules.schedule import label, quoted
@@ -27,11 +27,11 @@ class Variation(NamedTuple):
     evaluation: EvaluationSpec
 
 
-def variations(trial: Trial, rng: np.random.Generator) -> Iterator[Variation]:
+def variations(evaluator: LandmarkEvaluator, rng: np.random.Generator) -> Iterator[Variation]:
     """One change at a time."""
-    cohort, model = trial.cohort, trial.model
-    evaluation = trial.evaluation.model_copy(update={"metrics": ("auc",)})
-    for horizon in (trial.horizon / 2, trial.horizon * 2):
+    cohort, model = evaluator.cohort, evaluator.model
+    evaluation = evaluator.evaluation.model_copy(update={"metrics": ("auc",)})
+    for horizon in (evaluator.horizon / 2, evaluator.horizon * 2):
         other = evaluation.model_copy(update={"horizon": horizon})
         yield Variation(f"Horizon of {duration(horizon)}", cohort, model, other)
     if evaluation.validation != "cross_validation":
@@ -72,11 +72,13 @@ def shuffle_later_visits(cohort: Cohort, rng: np.random.Generator) -> Cohort:
 def varied_row(main: Comparison, seed: int, variation: Variation) -> dict[str, Any]:
     name, cohort, model, evaluation = variation
     try:
-        trial = Trial(cohort, model, evaluation, np.random.default_rng(seed))  # the same folds
-        predictions = [trial.predict(schedule).light() for schedule in main.schedules]
+        evaluator = LandmarkEvaluator(
+            cohort, model, evaluation, np.random.default_rng(seed)
+        )  # the same folds
+        predictions = [evaluator.predict(schedule).light() for schedule in main.schedules]
     except RiskcoreError as error:
         return {"variation": name, "verdict": "Not possible", "problem": str(error)}
-    return row(name, Comparison.of(trial, main.schedules, predictions, main.verdict.cost))
+    return row(name, Comparison.of(evaluator, main.schedules, predictions, main.verdict.cost))
 
 
 def row(name: str, found: Comparison) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from itertools import count
 from typing import TypeVar
 
 from riskcore.analyses.develop import external
-from riskcore.analyses.develop.bootstrap import Resampled, Validation, luck_of_people, resample
+from riskcore.analyses.develop.bootstrap import Resampled, Validation, control_variates, resample
 from riskcore.analyses.develop.development import develop
 from riskcore.analyses.develop.preparation import prepare
 from riskcore.analyses.develop.scores import Prediction
@@ -34,7 +34,7 @@ def steps(spec: DevelopSpec, data: Loaded | None) -> Iterator[Step[DevelopSpec]]
         return
     wanted = development.prepared.spec.replicates or 0
     builder = development.prepared.builder
-    luck = luck_of_people(Prediction(development.equation, builder.sample, builder.copies[0]))
+    luck = control_variates(Prediction(development.equation, builder.sample, builder.copies[0]))
     work = partial(resample, builder, spec.added_value, luck)
     done: list[Resampled | str] = []
     with closing(replicate(work, wanted, spec.seed, confidential=True)) as batches:

@@ -11,7 +11,7 @@ from riskcore.analyses.develop.sample import Sample
 from riskcore.analyses.develop.scores import Prediction, Scores, compare
 from riskcore.analyses.develop.spec import AddedValueSpec
 from riskcore.core.words import risk_bands
-from riskcore.metrics import accuracy
+from riskcore.metrics.nri_categorical import reclassification
 from riskcore.models.building.selection import p_value
 from riskcore.models.building.terms import Values
 from riskcore.models.equation import Equation
@@ -56,16 +56,13 @@ def rivals(builder: Builder, spec: AddedValueSpec, strict: bool = False) -> Riva
     return Rivals(base.estimate(old.terms)[0], base.estimate(kept)[0], spec, table)
 
 
-def reclassification(
+def reclassification_table(
     old: Sequence[Prediction], new: Sequence[Prediction], cutoffs: Sequence[float]
 ) -> pd.DataFrame:
     """People by outcome and by risk category under each model. Censoring makes them fractions."""
     outcomes, cuts = old[0].sample.outcomes, np.array(cutoffs)
     counts = np.mean(
-        [
-            accuracy.reclassification(a.risk, b.risk, outcomes, cuts)
-            for a, b in zip(old, new, strict=True)
-        ],
+        [reclassification(a.risk, b.risk, outcomes, cuts) for a, b in zip(old, new, strict=True)],
         axis=0,
     )
     bands = risk_bands(cuts)

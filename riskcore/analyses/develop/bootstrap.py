@@ -14,7 +14,8 @@ from riskcore.analyses.develop.scores import Prediction
 from riskcore.analyses.develop.spec import AddedValueSpec
 from riskcore.core.arrays import Floats
 from riskcore.errors import FitError
-from riskcore.metrics import accuracy
+from riskcore.metrics.auc import auc_influence
+from riskcore.metrics.brier import brier_influence
 from riskcore.models.building.terms import Powers
 
 
@@ -25,11 +26,11 @@ class Resampled:
     curved: tuple[str, ...]
 
 
-def luck_of_people(apparent: Prediction) -> dict[str, Floats]:
+def control_variates(apparent: Prediction) -> dict[str, Floats]:
     """Each person's influence on the measures whose optimism is small beside their noise."""
     sample, luck = apparent.sample, np.zeros((2, len(apparent.sample)))
-    luck[0, sample.scored] = accuracy.auc_influence(apparent.risk, sample.outcomes)[1]
-    luck[1, sample.scored] = accuracy.brier_influence(apparent.risk, sample.outcomes)
+    luck[0, sample.scored] = auc_influence(apparent.risk, sample.outcomes)[1]
+    luck[1, sample.scored] = brier_influence(apparent.risk, sample.outcomes)
     return {"harrell_c": apparent.c()[1], "auc": luck[0], "brier": luck[1]}
 
 

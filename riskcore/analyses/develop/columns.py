@@ -16,7 +16,7 @@ from riskcore.errors import CohortError, SpecError
 from riskcore.io import Loaded
 from riskcore.io.ledger import Ledger, counts
 from riskcore.metrics.censoring import Censoring
-from riskcore.metrics.ipcw import Outcomes
+from riskcore.metrics.ipcw import IPCWOutcomes
 from riskcore.models.building.transforms import Transform
 from riskcore.models.equation import EVERYONE
 from riskcore.models.newton import independent_columns
@@ -110,7 +110,7 @@ class Columns:
         if group is None or not for_every_group:
             return horizon
         ended = np.ones(len(time), dtype=bool)
-        ended[Outcomes(time, self.cohort.status, horizon, group=group).counted] = False
+        ended[IPCWOutcomes(time, self.cohort.status, horizon, group=group).counted] = False
         short = np.unique(group[ended])
         return min((_round_horizon(time[group == own]) for own in short), default=horizon)
 

@@ -7,9 +7,11 @@ import pandas as pd
 
 from riskcore.analyses.develop.scores import Prediction
 from riskcore.core.arrays import Floats
-from riskcore.metrics import accuracy, goodness
-from riskcore.metrics.accuracy import Z95
+from riskcore.metrics import goodness
 from riskcore.metrics.calibration import calibration_groups
+from riskcore.metrics.influence import Z95
+from riskcore.metrics.net_benefit import THRESHOLDS, net_benefit, positives
+from riskcore.metrics.nri_categorical import category
 from riskcore.models.building.selection import p_value
 
 BINS = 25
@@ -26,7 +28,7 @@ def cutoffs(copies: Sequence[Prediction]) -> pd.DataFrame:
     outcomes = copies[0].sample.outcomes
     fine = np.arange(1, 100) / 10_000 if outcomes.observed_risk < 0.05 else np.empty(0)
     grid = np.union1d(np.arange(1001) / 1000, fine)
-    true, false = np.mean([accuracy.positives(p.risk, outcomes, grid) for p in copies], axis=0)
+    true, false = np.mean([positives(p.risk, outcomes, grid) for p in copies], axis=0)
     return pd.DataFrame(
         {
             "cutoff": grid,
@@ -44,7 +46,7 @@ def distribution(copies: Sequence[Prediction]) -> pd.DataFrame:
         w for w in (0.0001, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.04) if w * BINS >= top
     )
     edges = np.round(np.arange(BINS) * width, 6)
-    bands = [accuracy.category(p.risk, edges[1:]) for p in copies]
+    bands = [category(p.risk, edges[1:]) for p in copies]
 
     def share(weight: Floats) -> Floats:
         return np.mean([np.bincount(band, weight, BINS) for band in bands], axis=0) / weight.sum()
@@ -95,7 +97,7 @@ def smooth_calibration(copies: Sequence[Prediction]) -> pd.DataFrame:
     return pd.DataFrame({"predicted": grid, "observed": np.mean(curves, axis=0)})
 
 
-def net_benefit(models: Mapping[str, Sequence[Prediction]]) -> pd.DataFrame:
+def decision_curves(models: Mapping[str, Sequence[Prediction]]) -> pd.DataFrame:
     sample = next(iter(models.values()))[0].sample
     risks = {name: [p.risk for p in copies] for name, copies in models.items()}
     risks["treat all"] = [np.ones(len(sample.scored))]
@@ -104,10 +106,8 @@ def net_benefit(models: Mapping[str, Sequence[Prediction]]) -> pd.DataFrame:
             {
                 "schedule": name,
                 "landmark": sample.horizon,
-                "threshold": accuracy.THRESHOLDS,
-                "estimate": np.mean(
-                    [accuracy.net_benefit(r, sample.outcomes) for r in own], axis=0
-                ),
+                "threshold": THRESHOLDS,
+                "estimate": np.mean([net_benefit(r, sample.outcomes) for r in own], axis=0),
             }
         )
         for name, own in risks.items()

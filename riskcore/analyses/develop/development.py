@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskcore.analyses.develop import added, curves, diagnostics, judge, presentation, words
+from riskcore.analyses.develop import added, curves, diagnostics, performance, presentation, words
 from riskcore.analyses.develop import preparation as checks
 from riskcore.analyses.develop.bootstrap import Validation
 from riskcore.analyses.develop.preparation import Prepared
@@ -25,7 +25,7 @@ class Development:
 
     prepared: Prepared
     equation: Equation
-    judged: judge.Judged
+    judged: performance.Judged
     gains: pd.DataFrame | None  # of the new marker, by metric
     tables: dict[str, pd.DataFrame]
     summary: dict[str, Any]
@@ -50,10 +50,10 @@ class Development:
         model = presentation.model_file(self.prepared, self.equation, shrinkage)
         if validation:
             notes = (*words.after_bootstrap(validation, model), *notes)
-        rows = [judge.metric_rows(scores, sample)]
+        rows = [performance.metric_rows(scores, sample)]
         if gains is not None:
-            rows.append(judge.metric_rows(gains, sample, added.WITH, added.WITHOUT))
-        tables = {"metrics": judge.metrics_table(rows, self.judged.over_time)} | tables
+            rows.append(performance.metric_rows(gains, sample, added.WITH, added.WITHOUT))
+        tables = {"metrics": performance.metrics_table(rows, self.judged.over_time)} | tables
         tables |= presentation.by_hand(self.prepared, model)
         summary["model"] = model.model_dump(mode="json")
         return Result(spec, words.built(spec, model, scores), tables, summary, notes)
@@ -66,13 +66,13 @@ def develop(prepared: Prepared) -> Generator[str, None, Development]:
     builder.full.refuse_redundant()
     selection = builder.select(spec.model.selection)
     equation, estimates = builder.estimate(selection.fit.terms)
-    judged = yield from judge.judge(predictions(equation, sample, builder.copies), spec)
+    judged = yield from performance.judge(predictions(equation, sample, builder.copies), spec)
 
     coefficients = presentation.coefficients(prepared, equation, estimates)
     sway = np.abs(diagnostics.influence(builder, equation.terms, estimates.se))
     moves = pd.DataFrame(list(selection.moves), columns=list(Move._fields))
     tables = judged.tables | {
-        "coefficients": coefficients.assign(schedule=judge.MODEL, landmark=np.nan)[
+        "coefficients": coefficients.assign(schedule=performance.MODEL, landmark=np.nan)[
             ["schedule", "landmark", *coefficients]
         ],
         "candidates": checks.candidate_table(prepared),
@@ -111,7 +111,7 @@ def develop(prepared: Prepared) -> Generator[str, None, Development]:
         *words.misfit(spec, judged.summary["hosmer_lemeshow"]["p"]),
         *words.swayed(tables["influence"]),
         *["Selection did not settle on one model; the last is shown."] * (not selection.stable),
-        *judge.cautions(sample),
+        *performance.cautions(sample),
         *prepared.columns.notes,
     ]
     summary = judged.summary | {
@@ -141,7 +141,7 @@ def _add_marker(prepared: Prepared, tables: dict[str, pd.DataFrame]) -> pd.DataF
     sample, pair = builder.sample, added.rivals(builder, spec, strict=True)
     old, new = (predictions(equation, sample, builder.copies) for equation in (pair.old, pair.new))
     both = {added.WITHOUT: old, added.WITH: new}
-    benefit = [tables["net_benefit"], curves.net_benefit(both)]
+    benefit = [tables["net_benefit"], curves.decision_curves(both)]
     tables["net_benefit"] = pd.concat(benefit).drop_duplicates(
         ["schedule", "threshold"], ignore_index=True
     )
@@ -152,5 +152,5 @@ def _add_marker(prepared: Prepared, tables: dict[str, pd.DataFrame]) -> pd.DataF
         )
         for name, copies in both.items()
     ).reset_index()[["model", "predictors", "metric", "estimate", "lower", "upper"]]
-    tables["reclassification"] = added.reclassification(old, new, spec.cutoffs)
+    tables["reclassification"] = added.reclassification_table(old, new, spec.cutoffs)
     return pooled([pair.scores(sample, copy) for copy in builder.copies])

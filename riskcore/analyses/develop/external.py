@@ -6,7 +6,7 @@ from typing import get_args
 
 import numpy as np
 
-from riskcore.analyses.develop import judge, words
+from riskcore.analyses.develop import performance, words
 from riskcore.analyses.develop.columns import Columns, columns_at
 from riskcore.analyses.develop.preparation import check_outcome
 from riskcore.analyses.develop.scores import predictions
@@ -56,14 +56,16 @@ def validate(spec: DevelopSpec, data: Loaded) -> Generator[str, None, Result[Dev
     )
     yield "Applying the model"
     copies = predictions(model, sample, sample.complete(np.random.default_rng(spec.seed)))
-    judged = yield from judge.judge(copies, spec)
-    metrics = judge.metrics_table([judge.metric_rows(judged.scores, sample)], judged.over_time)
+    judged = yield from performance.judge(copies, spec)
+    metrics = performance.metrics_table(
+        [performance.metric_rows(judged.scores, sample)], judged.over_time
+    )
     return Result(
         spec,
         words.validated(spec, model, judged.scores),
         {"metrics": metrics, **judged.tables, "ledger": columns.ledger_table()},
         judged.summary | {"model": model.model_dump(mode="json")},
-        (*judge.cautions(sample), *words.unlike(model, columns.inputs), *columns.notes),
+        (*performance.cautions(sample), *words.unlike(model, columns.inputs), *columns.notes),
     )
 
 

@@ -9,7 +9,7 @@ from riskcore.core.arrays import Bools, Floats, Ints
 from riskcore.core.cohort import COMPETING, EVENT, SAME_TIME
 from riskcore.errors import FitError
 from riskcore.metrics.concordance import members
-from riskcore.metrics.ipcw import Outcomes
+from riskcore.metrics.ipcw import IPCWOutcomes
 from riskcore.models.building.fitter import CoxLikelihood, Likelihood
 from riskcore.models.building.terms import Values
 from riskcore.models.equation import Kind
@@ -100,7 +100,7 @@ class Sample:
         return np.bincount(self.stratum[self.scored], minlength=len(self.strata)) > 0
 
     @cached_property
-    def outcomes(self) -> Outcomes:
+    def outcomes(self) -> IPCWOutcomes:
         return self._outcomes_of(self.scored)
 
     @property
@@ -112,11 +112,13 @@ class Sample:
         gone = np.setdiff1d(np.flatnonzero(self.followed[self.stratum]), self.scored)
         return names + [self.groups[group] for group in np.unique(self.group[gone])]
 
-    def _outcomes_of(self, rows: Ints) -> Outcomes:
+    def _outcomes_of(self, rows: Ints) -> IPCWOutcomes:
         curve = self.stratum[rows]
         if self.group is not None:
             curve = np.unique(curve * len(self.groups) + self.group[rows], return_inverse=True)[1]
-        return Outcomes(self.time[rows], self.status[rows], self.horizon, self.weight[rows], curve)
+        return IPCWOutcomes(
+            self.time[rows], self.status[rows], self.horizon, self.weight[rows], curve
+        )
 
     @cached_property
     def weighted(self) -> bool:

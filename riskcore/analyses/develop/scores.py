@@ -9,9 +9,14 @@ import pandas as pd
 
 from riskcore.analyses.develop.sample import Sample
 from riskcore.core.arrays import Floats
-from riskcore.metrics import accuracy, calibration, goodness
+from riskcore.metrics import goodness
+from riskcore.metrics.auc import auc_influence
+from riskcore.metrics.brier import brier, brier_influence
 from riskcore.metrics.concordance import Concordance, harrell_c
 from riskcore.metrics.explained import Inaccuracy, inaccuracy
+from riskcore.metrics.nri import direction, improvement, improvement_influence
+from riskcore.metrics.nri_categorical import category
+from riskcore.metrics.oe_ratio import log_oe_influence, oe_ratio
 from riskcore.metrics.separation import explained_by_d, rankits
 from riskcore.models.building.fitter import CoxLikelihood, slope
 from riskcore.models.building.terms import Values
@@ -44,7 +49,7 @@ class Prediction:
     def c(self) -> tuple[float, Floats]:
         """C and each person's influence on it. A logistic model's is the area under its ROC."""
         if self.sample.kind == "logistic":
-            return accuracy.auc_influence(self.risk, self.sample.outcomes)
+            return auc_influence(self.risk, self.sample.outcomes)
         pairs = concordance(self.score, self.sample)
         return pairs.estimate, pairs.influence
 
@@ -57,15 +62,13 @@ class Prediction:
             if with_v:  # V rewards exaggeration, so like D it is taken at the right slope
                 calibrated = np.nan_to_num(fitted_slope[0]) * self.score
                 scores["schemper_v"] = explained(calibrated, sample).v(), np.nan
-        ratio = calibration.oe_ratio(risk, outcomes)
+        ratio = oe_ratio(risk, outcomes)
         return scores | {
             "calibration_slope": fitted_slope,
             "calibration_in_the_large": goodness.in_the_large(risk, outcomes),
-            "oe_ratio": _spread(ratio, ratio * calibration.log_oe_influence(risk, outcomes)),
-            "auc": _spread(*accuracy.auc_influence(risk, outcomes)),
-            "brier": _spread(
-                accuracy.brier(risk, outcomes), accuracy.brier_influence(risk, outcomes)
-            ),
+            "oe_ratio": _spread(ratio, ratio * log_oe_influence(risk, outcomes)),
+            "auc": _spread(*auc_influence(risk, outcomes)),
+            "brier": _spread(brier(risk, outcomes), brier_influence(risk, outcomes)),
             "r2": _spread(*goodness.r_squared(risk, outcomes)),
         }
 
@@ -95,24 +98,24 @@ def explained(score: Floats, sample: Sample) -> Inaccuracy:
 def compare(old: Prediction, new: Prediction, cutoffs: Floats) -> Scores:
     """What the new equation gains over the old, on the same people."""
     outcomes, (c_old, from_old), (c_new, from_new) = old.sample.outcomes, old.c(), new.c()
-    brier = accuracy.brier(new.risk, outcomes) - accuracy.brier(old.risk, outcomes)
-    influence = [accuracy.brier_influence(p.risk, outcomes) for p in (old, new)]
+    change_in_brier = brier(new.risk, outcomes) - brier(old.risk, outcomes)
+    influence = [brier_influence(p.risk, outcomes) for p in (old, new)]
     scores = {
         "delta_c": _spread(c_new - c_old, from_new - from_old),
-        "delta_brier": _spread(brier, influence[1] - influence[0]),
+        "delta_brier": _spread(change_in_brier, influence[1] - influence[0]),
     }
-    moved = accuracy.category(new.risk, cutoffs) - accuracy.category(old.risk, cutoffs)
+    moved = category(new.risk, cutoffs) - category(old.risk, cutoffs)
     changes = {
-        "categorical_nri": 1.0 * np.sign(moved),
-        "nri": accuracy.direction(old.risk, new.risk),
+        "nri_categorical": 1.0 * np.sign(moved),
+        "nri": direction(old.risk, new.risk),
         "idi": new.risk - old.risk,
     }
     for name, change in changes.items():
-        gain = accuracy.improvement(change, outcomes)
-        scores[name] = _spread(gain.total, accuracy.improvement_influence(change, outcomes))
+        gain = improvement(change, outcomes)
+        scores[name] = _spread(gain.total, improvement_influence(change, outcomes))
         if name != "idi":
             for part, among in ("events", outcomes.case), ("nonevents", ~outcomes.case):
-                influence_on_part = accuracy.improvement_influence(change * among, outcomes)
+                influence_on_part = improvement_influence(change * among, outcomes)
                 scores[f"{name}_{part}"] = _spread(getattr(gain, part), influence_on_part)
     return scores
 

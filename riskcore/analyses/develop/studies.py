@@ -17,8 +17,8 @@ from riskcore.analyses.develop.scores import (
     royston_d,
 )
 from riskcore.core.arrays import Floats
-from riskcore.metrics.accuracy import Z95
 from riskcore.metrics.explained import Inaccuracy
+from riskcore.metrics.influence import Z95
 from riskcore.models.building.fitter import slope
 
 Part = tuple[int | None, float]  # a stratum, or None for all; and where follow-up is cut

@@ -15,7 +15,7 @@ from riskcore.core.cohort import COMPETING, Cohort
 from riskcore.core.result import Result, Step
 from riskcore.errors import RiskcoreError, SpecError
 from riskcore.evaluation.comparison import Comparison
-from riskcore.evaluation.evaluator import Trial
+from riskcore.evaluation.evaluator import LandmarkEvaluator
 from riskcore.evaluation.verdict import NO_VERDICT
 from riskcore.io import Loaded
 from riskcore.runtime.replicates import replicate
@@ -93,10 +93,10 @@ def _backtest(
     plan = make_plan(spec, cohort)
     for gains in forecast(plan):
         yield Step(0.5 + 0.4 * len(gains.futures) / spec.replicates, "Backtest: forecasting")
-    trial = Trial(
+    evaluator = LandmarkEvaluator(
         hidden.revealed(cohort), spec.model, spec.evaluation, np.random.default_rng(spec.seed)
     )
-    real = Comparison.of(trial, plan.schedules)
+    real = Comparison.of(evaluator, plan.schedules)
     for done, reach in real.resample(RESAMPLES, spec.seed):
         yield Step(0.9 + 0.09 * done, "Backtest: what really happened")
         if reach:

@@ -107,7 +107,7 @@ def choose_wave(spec: NextVisitSpec, cohort: Cohort) -> Hidden | None:
 
 def side_by_side(gains: Gains, real: Comparison) -> pd.DataFrame:
     """The hidden wave's gain on each metric, as forecast and as observed."""
-    evaluation, reach = real.trial.evaluation, real.reach.by_landmark
+    evaluation, reach = real.evaluator.evaluation, real.reach.by_landmark
     seen = with_differences(real.scores.metrics)
     found: dict[str, tuple[Floats, float, float]] = {
         metric: (gains.draws[metric][:, 1, 0, 0], seen[metric][1, 0, 0], reach[metric][1, 0, 0])

@@ -12,7 +12,7 @@ from riskcore.core.arrays import Bools, Floats
 from riskcore.core.cohort import SAME_TIME
 from riskcore.evaluation.draws import Columns, by_column, central_range
 from riskcore.evaluation.tables import averaged, curves_table, metrics_table, with_differences
-from riskcore.evaluation.verdict import JUDGED_EVENTS, Verdict, judge
+from riskcore.evaluation.verdict import JUDGED_EVENTS, Verdict, noninferiority_verdict
 
 SURE = 0.8  # the share of futures in which a cell must be estimable to be reported
 
@@ -85,7 +85,9 @@ class Gains:
             auc = np.full((2, len(self.plan.names)), np.nan)
         cost = self.spending["cost"].fillna(self.spending["measurements"]).to_numpy()
         margin = self.plan.spec.evaluation.margin
-        return judge(self.plan.names, cost, auc.mean(axis=0), np.cov(auc.T), margin)
+        return noninferiority_verdict(
+            self.plan.names, cost, auc.mean(axis=0), np.cov(auc.T), margin
+        )
 
     @property
     def incomplete(self) -> bool:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import pandas as pd
 import plotly.graph_objects as go
 
-from riskcore.analyses.compare.charts import intervals
 from riskcore.analyses.next_visit import NextVisitSpec
 from riskcore.core.result import Result
 from riskcore.core.spec import duration
 from riskcore.core.words import chance, times
 from riskcore.report import charts, estimate, wording
 from riskcore.report.cells import with_interval
+from riskcore.report.charts import forest_plot
 from riskcore.report.exhibit import Exhibit
 from riskcore.schedules.schedule import label
 
@@ -198,7 +198,7 @@ def _ranges(rows: pd.DataFrame, metric: str, places: int, factor: int = 1) -> li
 def _gains(
     rows: pd.DataFrame, labels: list[str], styles: Sequence[int], margin: float
 ) -> go.Figure:
-    chart = intervals(rows, labels, styles, "Gain in AUC over not measuring again", [0, margin])
+    chart = forest_plot(rows, labels, styles, "Gain in AUC over not measuring again", [0, margin])
     above = {"y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": False}
     chart.add_annotation(x=margin, text="Your margin", **above)
     return chart.update_layout(margin_t=30, height=chart.layout.height + 30)

@@ -8,7 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from riskcore.core.arrays import Floats
-from riskcore.metrics.accuracy import Z95
+from riskcore.metrics.influence import Z95
 from riskcore.report import style
 from riskcore.report.charts import METRIC_TITLES, guide
 from riskcore.schedules.schedule import label

@@ -13,8 +13,7 @@ from riskcore.analyses.simulate.studies import Outcome, Plan, run_study
 from riskcore.analyses.simulate.tally import FEWEST_FOR_VERDICT, Tally, spread
 from riskcore.core.result import Result
 from riskcore.errors import SpecError
-from riskcore.runtime.replicates import generator
-from riskcore.runtime.replicates import spread as spread_out
+from riskcore.runtime.replicates import generator, in_parallel
 from riskcore.schedules.schedule import quoted
 from riskcore.simulate import Marker, Scenario
 from riskcore.simulate.world import world_of
@@ -46,7 +45,7 @@ def explore(
     jobs = [(variant, replicate) for variant in plans for replicate in range(count)]
     rows: dict[str, list[dict[str, Any]]] = {"map": [], "flips": []}
     result = main
-    with closing(spread_out(_run, jobs)) as outcomes:
+    with closing(in_parallel(_run, jobs)) as outcomes:
         for done, (variant, own) in enumerate(zip(variants, plans, strict=True)):
             tally = Tally(own)
             for replicate in range(count):

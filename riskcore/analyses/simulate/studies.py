@@ -10,11 +10,11 @@ from riskcore.analyses.simulate.spec import SimulationSpec
 from riskcore.core.arrays import Floats
 from riskcore.core.cohort import CENSORED, SAME_TIME, Cohort
 from riskcore.evaluation.coefficients import coefficient_rows
-from riskcore.evaluation.evaluator import Prediction, Trial
+from riskcore.evaluation.evaluator import LandmarkEvaluator, Prediction
 from riskcore.evaluation.scores import Scores
-from riskcore.evaluation.uncertainty import fixed_risk_reach
+from riskcore.evaluation.uncertainty import influence_half_widths
 from riskcore.evaluation.verdict import Verdict, first_difference, judged_landmarks
-from riskcore.metrics.accuracy import auc
+from riskcore.metrics.auc import auc
 from riskcore.schedules.schedule import Schedule, make_schedule
 from riskcore.simulate import draw_truth, observe
 from riskcore.simulate.ceiling import true_risk
@@ -112,32 +112,34 @@ def run_study(plan: Plan, rng: Generator) -> Outcome:
     if spec.evaluation.validation == "fresh":
         truth = draw_truth(spec.scenario, rng)
         fresh = observe(truth, plan.waves, rng)
-    trial = Trial(cohort, spec.model, spec.evaluation, rng, fresh)
+    evaluator = LandmarkEvaluator(cohort, spec.model, spec.evaluation, rng, fresh)
     predictions, coefficients = [], []
     for schedule in plan.schedules:
-        prediction = trial.predict(schedule)
-        coefficients += coefficient_rows(trial, schedule.name, prediction, with_se=False)
+        prediction = evaluator.predict(schedule)
+        coefficients += coefficient_rows(evaluator, schedule.name, prediction, with_se=False)
         predictions.append(prediction.light())
 
-    ceiling = np.full(len(trial.windows), np.nan)
-    for at, window in enumerate(trial.windows if spec.ceiling else ()):
-        if not window.problem:
-            risk = true_risk(truth, trial.landmarks[at], trial.horizon)[window.rows.person]
-            ceiling[at] = auc(risk, window.outcomes, window.fold)
-    scores = trial.score(predictions)
-    return Outcome(scores, ceiling, coefficients, _clearance(plan, trial, predictions, scores))
+    ceiling = np.full(len(evaluator.at_landmarks), np.nan)
+    for at, now in enumerate(evaluator.at_landmarks if spec.ceiling else ()):
+        if not now.problem:
+            risk = true_risk(truth, evaluator.landmarks[at], evaluator.horizon)[now.rows.person]
+            ceiling[at] = auc(risk, now.outcomes, now.fold)
+    scores = evaluator.score(predictions)
+    return Outcome(scores, ceiling, coefficients, _clearance(plan, evaluator, predictions, scores))
 
 
-def _clearance(plan: Plan, trial: Trial, predictions: list[Prediction], scores: Scores) -> Floats:
+def _clearance(
+    plan: Plan, evaluator: LandmarkEvaluator, predictions: list[Prediction], scores: Scores
+) -> Floats:
     """As a real study would judge its mean gain. NaN where it could not."""
     found, blank = scores.metrics["auc"], np.full(len(predictions), np.nan)
     if not plan.intervals:
         return blank
-    judged = judged_landmarks(trial.landmarks, plan.parting, scores.events, found)
+    judged = judged_landmarks(evaluator.landmarks, plan.parting, scores.events, found)
     if not judged.any():
         return blank
-    intervals, _ = fixed_risk_reach(
-        trial, predictions, replace(scores, metrics={"auc": found}), judged
+    intervals, _ = influence_half_widths(
+        evaluator, predictions, replace(scores, metrics={"auc": found}), judged
     )
     reach = intervals.overall["delta_auc"][plan.reference]
     gain = (found - found[plan.reference])[:, judged].mean(axis=1)

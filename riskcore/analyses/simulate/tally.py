@@ -11,7 +11,7 @@ from riskcore.analyses.simulate.studies import Outcome, Plan
 from riskcore.core.arrays import Bools, Floats
 from riskcore.evaluation.draws import Columns, central_range
 from riskcore.evaluation.tables import averaged
-from riskcore.evaluation.verdict import Verdict, judge, judged_landmarks
+from riskcore.evaluation.verdict import Verdict, judged_landmarks, noninferiority_verdict
 
 FEWEST_FOR_VERDICT = 10  # simulated studies
 FEWEST_FOR_PERCENTILES = 40  # with fewer, no study lies as far out as 2.5%
@@ -116,7 +116,9 @@ class Draws:
         whole = auc[np.isfinite(auc).all(axis=1)]
         auc = whole if len(whole) > 1 else auc
         covariance = np.atleast_2d(np.cov(auc.T)) / len(auc)
-        return judge(names, self.measurements, auc.mean(axis=0), covariance, margin, len(auc) - 1)
+        return noninferiority_verdict(
+            names, self.measurements, auc.mean(axis=0), covariance, margin, len(auc) - 1
+        )
 
 
 def spread(values: Floats) -> Columns:

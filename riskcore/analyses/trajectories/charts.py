@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from riskcore.core.arrays import Floats
 from riskcore.report import style
+from riskcore.report.charts import add_points, time_figure
 
 STATES = {
     "measured": ("Measured", 0),
@@ -16,36 +16,10 @@ STATES = {
 }
 
 
-def over_time(years: Floats | pd.Series, y_title: str) -> tuple[go.Figure, float]:
-    """An empty chart on time since entry, and the factor from years to its unit."""
-    factor, unit = style.time_axis(years)
-    return style.figure(f"{unit.capitalize()} since entry", style.text(y_title)), factor
-
-
-def add_points(
-    fig: go.Figure, name: str, index: int, x: object, rows: pd.DataFrame, **trace: object
-) -> None:
-    """Estimates with their intervals, as open marks beside a fitted line."""
-    symbols = ("circle", "square", "diamond", "triangle-up")
-    above, below = rows["upper"] - rows["estimate"], rows["estimate"] - rows["lower"]
-    bars = {"color": style.colour(index, 0.5), "thickness": 1, "width": 2}
-    marker = {"color": style.colour(index), "symbol": symbols[index % 4] + "-open", "size": 8}
-    fig.add_scatter(
-        x=x,
-        y=rows["estimate"],
-        name=style.text(name),
-        mode="markers",
-        marker=marker | {"line": {"width": 2}},
-        error_y=bars | {"array": above, "arrayminus": below},
-        hovertemplate="%{x:.4~g}: %{y:.4~g}",
-        **trace,
-    )
-
-
 def mean_profiles(
     means: pd.DataFrame, fitted: pd.DataFrame, label: str, by: str | None
 ) -> go.Figure:
-    fig, factor = over_time(fitted["time"], f"Mean {label}")
+    fig, factor = time_figure(fitted["time"], f"Mean {label}")
     for index, (group, rows) in enumerate(fitted.groupby("group", sort=False)):
         names = (f"{by} {group}: model", "those measured") if by else ("Model", "Those measured")
         band = rows["estimate"], rows["lower"], rows["upper"]
@@ -57,7 +31,7 @@ def mean_profiles(
 
 def individual_paths(paths: pd.DataFrame, label: str) -> go.Figure:
     """`paths` has person, group, time and value, and `fitted` if there is a mixed model."""
-    fig, factor = over_time(paths["time"], label)
+    fig, factor = time_figure(paths["time"], label)
     groups = paths["group"].cat.categories
     # A blank row after each person breaks the line, so that a group is one trace.
     breaks = paths.drop_duplicates("person")[["person", "group"]]
@@ -141,7 +115,7 @@ def attendance(counts: pd.DataFrame) -> go.Figure:
 
 
 def leavers(means: pd.DataFrame, label: str) -> go.Figure:
-    fig, factor = over_time(means["wave"], f"Mean {label}")
+    fig, factor = time_figure(means["wave"], f"Mean {label}")
     apart = 0.008 * means["wave"].max()  # keeps the bars of one wave from hiding each other
     for index, (fate, rows) in enumerate(means.groupby("next", sort=False)):
         if rows["estimate"].notna().any():

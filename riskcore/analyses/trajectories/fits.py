@@ -11,7 +11,7 @@ from riskcore.analyses.trajectories.spec import TrajectoryModel
 from riskcore.analyses.trajectories.subject import FEWEST, Subject
 from riskcore.core.arrays import Floats, Ints
 from riskcore.errors import FitError, SpecError
-from riskcore.metrics.accuracy import Z95
+from riskcore.metrics.influence import Z95
 from riskcore.metrics.repeats import ByWave
 from riskcore.models.mixed import MixedFit, fit_mixed
 from riskcore.models.profiles import against_first, fit_profiles

@@ -85,7 +85,7 @@ class FollowUp:
         return age.round(9, out=age)
 
 
-def intervals(cohort: Cohort, on_age: bool, before: float = np.inf) -> FollowUp:
+def visit_intervals(cohort: Cohort, on_age: bool, before: float = np.inf) -> FollowUp:
     """From each visit to the next, up to `before`."""
     visit = np.flatnonzero(cohort.time < before - SAME_TIME)
     rows = Rows(cohort.person.take(visit), visit, cohort.time.take(visit))

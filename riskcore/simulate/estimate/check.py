@@ -8,9 +8,9 @@ import pandas as pd
 
 from riskcore.core.arrays import Bools, Floats
 from riskcore.core.cohort import Cohort
-from riskcore.metrics.accuracy import Z95, standard_error
-from riskcore.metrics.calibration import log_oe_influence
-from riskcore.metrics.ipcw import Outcomes
+from riskcore.metrics.influence import Z95, standard_error
+from riskcore.metrics.ipcw import IPCWOutcomes
+from riskcore.metrics.oe_ratio import log_oe_influence
 from riskcore.metrics.repeats import by_wave, wave_pairs
 from riskcore.simulate.cohorts import draw
 from riskcore.simulate.estimate.movement import MOVES
@@ -97,7 +97,7 @@ def _survival(estimate: Estimate, simulated: Cohort) -> Iterator[dict[str, objec
     for name, *who in zip(names, _ends(real, marker), _ends(simulated, marker), strict=True):
         for time in times:
             seen, drawn = (
-                Outcomes(cohort.end[rows], cohort.status[rows], time, _weight(cohort)[rows])
+                IPCWOutcomes(cohort.end[rows], cohort.status[rows], time, _weight(cohort)[rows])
                 for cohort, rows in zip((real, simulated), who, strict=True)
             )
             if seen.problem is None:

@@ -14,7 +14,7 @@ from scipy.special import ndtri
 
 from riskcore.core.arrays import Floats, Ints, compiled
 from riskcore.core.cohort import SAME_TIME, Cohort
-from riskcore.runtime.replicates import spread
+from riskcore.runtime.replicates import in_parallel
 from riskcore.simulate.estimate.columns import Column
 from riskcore.simulate.process import threshold
 from riskcore.simulate.world import World
@@ -106,7 +106,7 @@ class Histories:
             (out.values, out.excess, out.states),
         )
         shares = [(low, min(low + AT_ONCE, people)) for low in range(0, people, AT_ONCE)]
-        list(spread(some, shares, confidential=True))
+        list(in_parallel(some, shares, confidential=True))
         return out
 
     def _given_fixed(self, covariance: Floats) -> tuple[Floats, Floats]:
@@ -139,8 +139,8 @@ def _filter(
 ) -> None:
     (first, length, visits, age, now, past, exposure), (values, excess, states) = spells, out
     count, size = len(reliability), len(prior)
-    mean, doubt = np.empty(size), np.empty((size, size))
-    gain, kept, flat_doubt = np.empty(size), np.ones(size), doubt.ravel()
+    mean, state_cov = np.empty(size), np.empty((size, size))
+    gain, kept, flat_cov = np.empty(size), np.ones(size), state_cov.ravel()
     both_kept, renewed = np.ones(size * size), np.zeros(size * size)
     kept_for, sums = 0.0, size - count  # without sums this points at the drifts, and `past` is 0
 
@@ -149,13 +149,13 @@ def _filter(
             mean[i] += pull * gain[i]
             firm = firmness * gain[i]
             for j in range(size):
-                doubt[i, j] -= firm * gain[j]
+                state_cov[i, j] -= firm * gain[j]
 
     for person in range(people[0], people[1]):
         for i in range(size):
             mean[i] = start[i, person] if i < count else 0.0
             for j in range(size):
-                doubt[i, j] = prior[i, j]
+                state_cov[i, j] = prior[i, j]
         for spell in range(first[person], first[person + 1]):
             visit = visits[spell]
             for k in range(count if visit >= 0 else 0):
@@ -163,7 +163,7 @@ def _filter(
                     continue
                 load, sign = np.sqrt(reliability[k]), side[k, visit]
                 for i in range(size):
-                    gain[i] = load * (doubt[k, i] + doubt[count + k, i])
+                    gain[i] = load * (state_cov[k, i] + state_cov[count + k, i])
                 variance = load * (gain[k] + gain[count + k]) + 1 - reliability[k] + 1e-6
                 surprise = point[k, visit] - load * (mean[k] + mean[count + k])
                 if sign == 0:
@@ -179,7 +179,11 @@ def _filter(
                 true = mean[k] + mean[count + k]
                 values[k, spell] = recent * true + earlier * mean[sums + k]
                 if cuts[0, k] > 0:
-                    variance = doubt[k, k] + 2 * doubt[k, count + k] + doubt[count + k, count + k]
+                    variance = (
+                        state_cov[k, k]
+                        + 2 * state_cov[k, count + k]
+                        + state_cov[count + k, count + k]
+                    )
                     below = cuts[1, k] + cuts[2, k] * age[spell] - true
                     chance = math.erfc(below / np.sqrt(2 * max(variance, 1e-12))) / 2
                     values[k, spell] = chance - cuts[0, k]
@@ -194,8 +198,8 @@ def _filter(
                         extra += np.log1p(chance * np.expm1(effect)) - chance * effect
                     else:
                         for i in range(size):
-                            true = doubt[k, i] + doubt[count + k, i]
-                            gain[i] += effect * (recent * true + earlier * doubt[sums + k, i])
+                            true = state_cov[k, i] + state_cov[count + k, i]
+                            gain[i] += effect * (recent * true + earlier * state_cov[sums + k, i])
                 for k in range(count):
                     if cuts[0, k] == 0:
                         true = gain[k] + gain[count + k]
@@ -216,26 +220,26 @@ def _filter(
             for k in range(size - 2 * count):
                 mean[sums + k] += kept_for * (mean[k] + mean[count + k])
                 for i in range(size):
-                    doubt[sums + k, i] += kept_for * (doubt[k, i] + doubt[count + k, i])
+                    state_cov[sums + k, i] += kept_for * (state_cov[k, i] + state_cov[count + k, i])
                 for i in range(size):
-                    doubt[i, sums + k] += kept_for * (doubt[i, k] + doubt[i, count + k])
+                    state_cov[i, sums + k] += kept_for * (state_cov[i, k] + state_cov[i, count + k])
             for k in range(count):
                 mean[k] += progression[k] * kept_for
             for i in range(size):
                 mean[i] *= kept[i]
             for cell in range(size * size):
-                flat_doubt[cell] = flat_doubt[cell] * both_kept[cell] + renewed[cell]
+                flat_cov[cell] = flat_cov[cell] * both_kept[cell] + renewed[cell]
 
         # Cholesky's method, passing over the entries that have no variance left.
         for i in range(size):
             for draw in range(len(states)):
                 states[draw, i, person] = mean[i]
         for k in range(size):
-            if doubt[k, k] > 1e-9:
+            if state_cov[k, k] > 1e-9:
                 for i in range(k, size):
-                    gain[i] = doubt[k, i] / np.sqrt(doubt[k, k])
+                    gain[i] = state_cov[k, i] / np.sqrt(state_cov[k, k])
                 for i in range(k, size):
                     for draw in range(len(states)):
                         states[draw, i, person] += gain[i] * noise[draw, k, person]
                     for j in range(i, size):
-                        doubt[i, j] -= gain[i] * gain[j]
+                        state_cov[i, j] -= gain[i] * gain[j]

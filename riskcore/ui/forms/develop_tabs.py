@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import streamlit as st
 
-from riskcore.analyses.develop import closer
+from riskcore.analyses.develop import on_demand
 from riskcore.analyses.develop.report import building, files, performance, use
 from riskcore.analyses.develop.report.common import Developed, model_of, within
 from riskcore.errors import RiskcoreError
@@ -127,8 +127,8 @@ def _closer_look(result: Developed, data: Loaded) -> None:
         table = result["shapes"]
         if name != spec.model.shape_of:
             with st.spinner("Fitting the curves"):
-                table = closer.shapes_of(name, model, spec, data)
+                table = on_demand.shapes_of(name, model, spec, data)
         kit.show(building.shape(result, table))
     _all(building.influence(result))
     if model.effects and st.toggle("Show who they are", help="On screen only, never in a report."):
-        st.dataframe(closer.most_influential(model, spec, data), hide_index=True)
+        st.dataframe(on_demand.most_influential(model, spec, data), hide_index=True)

@@ -7,11 +7,10 @@ from typing import Any, TypeVar, cast
 import streamlit as st
 
 from riskcore import analyses
-from riskcore.analyses.outputs import archive, result_workbook
+from riskcore.analyses.outputs import archive, report_html, result_workbook
 from riskcore.core.result import Result
 from riskcore.core.spec import Study
 from riskcore.errors import RiskcoreError, SpecError
-from riskcore.report.document import report_html
 from riskcore.ui.cohort.desk import adopt
 from riskcore.ui.kit import links, session
 from riskcore.ui.kit.text import plain

@@ -2,7 +2,7 @@
 
 from riskcore.ui.kit.controls import choice, choices, keep, number, revised, slider, toggle
 from riskcore.ui.kit.exhibits import show
-from riskcore.ui.kit.runs import refine
+from riskcore.ui.kit.refining import refine
 from riskcore.ui.kit.text import answer, plain, problem, start_page
 
 __all__ = [

@@ -2,14 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import streamlit as st
 
 from riskcore.core.spec import Study
-
-if TYPE_CHECKING:
-    from riskcore.ui.kit.runs import Run
+from riskcore.ui.kit.run import Run
 
 KEY = "riskcore"
 
@@ -22,7 +20,7 @@ class Session:
     studies: dict[str, Study] = field(default_factory=dict)  # loaded from a file, by page
     loads: Counter[str] = field(default_factory=Counter)  # how many were, by page
     starts: dict[str, Any] = field(default_factory=dict)  # what each control was last set to
-    runs: dict[Any, "Run"] = field(default_factory=dict)  # most recent last
+    runs: dict[Any, Run] = field(default_factory=dict)  # most recent last
     kept: set[str] = field(default_factory=set)  # the controls of this run
     settled: set[str] = field(default_factory=set)  # those whose value the browser surely has
     refused: int = 0  # study files; each refusal gets a fresh upload box

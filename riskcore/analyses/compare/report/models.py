@@ -5,7 +5,7 @@ import pandas as pd
 from riskcore.analyses.compare import charts as own_charts
 from riskcore.analyses.compare.fits import ALL_TERMS
 from riskcore.analyses.compare.report.view import Compared, View
-from riskcore.report import style
+from riskcore.report import charts, style
 from riskcore.report.cells import cells
 from riskcore.report.exhibit import Exhibit
 from riskcore.report.wording import FEATURES
@@ -34,7 +34,7 @@ def hazard_ratios(view: View) -> list[Exhibit]:
         for t, p in zip(own.term, own.per, strict=True)
     ]
     styles = [view.names.index(view.schedule)] * len(own)
-    fig = own_charts.intervals(own, labels, styles, "Hazard ratio with its 95% interval", [1])
+    fig = charts.forest_plot(own, labels, styles, "Hazard ratio with its 95% interval", [1])
     fig.layout.xaxis.update(style.LOG_AXIS)
     logged = view.result.spec.cohort.log
     caption = (

@@ -71,7 +71,7 @@ def verdict(view: View) -> list[Exhibit]:
     shown = [Exhibit("Gain in AUC", caption, fig, gain)]
     if view.result.summary["judged_landmarks"]:
         rows, margin = view.result["losses"], view.result.spec.evaluation.margin
-        fig = own_charts.intervals(
+        fig = charts.forest_plot(
             rows.assign(estimate=rows.loss),
             [label(name) for name in view.names],
             range(len(rows)),

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from riskcore.analyses.compare.charts import intervals
 from riskcore.analyses.develop import charts
 from riskcore.analyses.develop.added import WITH, WITHOUT
-from riskcore.analyses.develop.judge import MODEL
+from riskcore.analyses.develop.performance import MODEL
 from riskcore.analyses.develop.report.common import (
     Developed,
     measures,
@@ -19,6 +18,7 @@ from riskcore.analyses.develop.report.common import (
 )
 from riskcore.report import charts as schedules
 from riskcore.report.cells import with_interval
+from riskcore.report.charts import forest_plot
 from riskcore.report.exhibit import Exhibit
 
 MEASURES = {
@@ -36,9 +36,9 @@ MEASURES = {
 GAINS = {
     "delta_c": ("Change in C", "Over 0 is better"),
     "delta_brier": ("Change in Brier score", "Under 0 is better"),
-    "categorical_nri": ("Categorical NRI", "Net share in a better category"),
-    "categorical_nri_events": ("… among events", "Net share moved up"),
-    "categorical_nri_nonevents": ("… among non-events", "Net share moved down"),
+    "nri_categorical": ("Categorical NRI", "Net share in a better category"),
+    "nri_categorical_events": ("… among events", "Net share moved up"),
+    "nri_categorical_nonevents": ("… among non-events", "Net share moved down"),
     "nri": ("Continuous NRI", "-2 to 2; counts any move"),
     "nri_events": ("… among events", "Net share whose risk rose"),
     "nri_nonevents": ("… among non-events", "Net share whose risk fell"),
@@ -148,7 +148,7 @@ def by_study(result: Developed) -> Iterator[Exhibit]:
         "compare strata of unlike length by C or D."
     )
     yield Exhibit("Each study or stratum", caption, table=shown)
-    figure = intervals(c, names, [0] * len(c), "C", [c.estimate.iloc[0]])
+    figure = forest_plot(c, names, [0] * len(c), "C", [c.estimate.iloc[0]])
     yield Exhibit("C in each study or stratum", "Pairs are formed within strata.", figure)
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 from scipy.special import logit
 
 from riskcore.analyses.develop import charts
-from riskcore.analyses.develop.judge import MODEL
+from riskcore.analyses.develop.performance import MODEL
 from riskcore.analyses.develop.report.common import (
     Developed,
     model_of,

@@ -57,7 +57,7 @@ def judge(copies: Sequence[Prediction], spec: DevelopSpec) -> Generator[str, Non
         "risk_distribution": curves.distribution(copies),
         "calibration": groups,
         "calibration_smooth": curves.smooth_calibration(copies),
-        "net_benefit": curves.net_benefit({MODEL: copies}),
+        "net_benefit": curves.decision_curves({MODEL: copies}),
     }
     summary = {
         "people": len(sample),

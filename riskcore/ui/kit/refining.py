@@ -1,11 +1,8 @@
 """Run an analysis for a page: a first answer at once, sharper ones as they come."""
 
-import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import nullcontext
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import streamlit as st
@@ -14,8 +11,8 @@ from riskcore import analyses
 from riskcore.core.result import Result, Step
 from riskcore.core.spec import Study
 from riskcore.errors import RiskcoreError
-from riskcore.runtime import pool, workers
 from riskcore.ui.kit import session
+from riskcore.ui.kit.run import Run
 from riskcore.ui.kit.text import plain, problem
 
 if TYPE_CHECKING:
@@ -25,41 +22,6 @@ REMEMBERED = 8  # runs per tab
 REDRAW_SECONDS = 1.5
 PROGRESS_SECONDS = 0.5
 SKETCH_SECONDS = 0.15
-
-
-@dataclass(eq=False)
-class Run:
-    """Advances only while a page asks, so a closed tab or a moved slider stops it.
-
-    It outlives a rerun of the page, so opening a table does not restart a long search.
-    """
-
-    steps: Iterator[Step[Any]]
-    on_cohort: bool  # a simulation's own thread only sketches and sums up, and must never wait
-    step: Step[Any] = Step(0.0, "Starting")
-    result: Result[Any] | None = None
-    finished: bool = False
-    cancelled: bool = False
-    broken: bool = False
-    abandoned: threading.Event = field(default_factory=threading.Event)
-    lock: threading.Lock = field(default_factory=threading.Lock)
-
-    def advance(self) -> None:
-        with self.lock:  # the page's previous run may still be inside a step
-            if self.broken:  # its error went to that run; a dead generator only looks finished
-                st.rerun()
-            try:
-                with (
-                    workers.unless(self.abandoned),
-                    pool.turn() if self.on_cohort else nullcontext(),
-                ):
-                    self.step = next(self.steps)
-            except StopIteration:
-                self.finished = True
-            except BaseException:
-                self.broken = True
-                raise
-            self.result = self.step.result or self.result
 
 
 def refine(
