@@ -38,10 +38,10 @@ view = switch.segmented_control(
     **kit.keep("plan.view", "AUC"),
 )
 with benefit_head:
-    filled = spec.filled()
+    filled = spec.resolved()
     landmark = st.selectbox(
         "Net benefit of the prediction made at",
-        filled.evaluation.landmarks or (),
+        filled.evaluation.landmarks,
         format_func="Year {:.3g}".format,
         width=280,
         help="Net benefit weighs cases found against false alarms, at one time.",

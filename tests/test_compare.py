@@ -262,7 +262,7 @@ def test_a_grid_schedule_is_counted_and_priced():
     result = compare(
         schedules={"cheap": {"bili": "all", "albumin": [0]}, "all": "all"},
         cost_per_visit=10,
-        prices={"albumin": 5, "protime": 100},
+        cost_per_marker={"albumin": 5, "protime": 100},
     )
     visits = len(frame) / 312
     assert_allclose(result["losses"].measurements, [visits + 1, 3 * visits])

@@ -3,9 +3,17 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from riskcore.metrics import accuracy as a
-from riskcore.metrics import calibration as c
+from riskcore.metrics.auc import auc, auc_influence
+from riskcore.metrics.brier import brier, brier_influence
+from riskcore.metrics.calibration import calibration_groups
+from riskcore.metrics.calibration_slope import calibration_slope, slope_influence
+from riskcore.metrics.idi import idi
+from riskcore.metrics.influence import standard_error
 from riskcore.metrics.ipcw import IPCWOutcomes
+from riskcore.metrics.net_benefit import THRESHOLDS, net_benefit, positives
+from riskcore.metrics.nri import direction, improvement, improvement_influence, nri
+from riskcore.metrics.nri_categorical import category, reclassification
+from riskcore.metrics.oe_ratio import log_oe_influence, oe_ratio
 from tests.support import dataset, gbsg, reference
 
 
@@ -47,13 +55,13 @@ def test_auc_and_brier_match_risk_regression(name, data):
     r, (*risks, seen) = reference("censored_accuracy")[name], data()
     assert seen.case.sum() == r["n_cases"]
     for metric, score, influence in (
-        ("auc", a.auc, lambda risk, seen: a.auc_influence(risk, seen)[1]),
-        ("brier", a.brier, a.brier_influence),
+        ("auc", auc, lambda risk, seen: auc_influence(risk, seen)[1]),
+        ("brier", brier, brier_influence),
     ):
         assert_allclose([score(risk, seen) for risk in risks], r[metric], atol=1e-8)
         old, new = (influence(risk, seen) for risk in risks)
         assert_allclose(
-            [a.standard_error(x) for x in (old, new, new - old)],
+            [standard_error(x) for x in (old, new, new - old)],
             [*r[f"{metric}_se"], r[f"{metric}_difference_se"]],
             rtol=1e-2,
         )
@@ -62,27 +70,27 @@ def test_auc_and_brier_match_risk_regression(name, data):
 def test_nri_idi_and_net_benefit_under_censoring_match_r():
     r, (old, new, seen) = reference("censored_accuracy")["gbsg_nri_net_benefit"], gbsg_risks()
     assert_allclose(
-        [a.nri(old, new, seen).total, a.idi(old, new, seen)], [r["nri"], r["idi"]], atol=1e-8
+        [nri(old, new, seen).total, idi(old, new, seen)], [r["nri"], r["idi"]], atol=1e-8
     )
     thresholds = np.array(r["thresholds"])
-    assert_allclose(a.net_benefit(new, seen, thresholds), r["net_benefit_ipcw"]["new"], atol=1e-8)
-    everyone = a.net_benefit(np.ones_like(new), seen, thresholds)
+    assert_allclose(net_benefit(new, seen, thresholds), r["net_benefit_ipcw"]["new"], atol=1e-8)
+    everyone = net_benefit(np.ones_like(new), seen, thresholds)
     assert_allclose(everyone, r["net_benefit_km"]["treat_all"], atol=1e-8)
 
 
 def test_binary_outcomes_match_r():
     r, (old, new, seen) = reference("binary"), pima_risks()
-    assert_allclose([a.auc(old, seen), a.auc(new, seen)], r["delong"]["auc"], rtol=1e-6)
+    assert_allclose([auc(old, seen), auc(new, seen)], r["delong"]["auc"], rtol=1e-6)
     gain = r["nri_idi"]
-    assert_allclose(a.nri(old, new, seen), [gain["nri_events"], gain["nri_nonevents"]], rtol=1e-6)
-    influence = a.improvement_influence(a.direction(old, new), seen)
+    assert_allclose(nri(old, new, seen), [gain["nri_events"], gain["nri_nonevents"]], rtol=1e-6)
+    influence = improvement_influence(direction(old, new), seen)
     assert_allclose(np.linalg.norm(influence), gain["nri_se"], rtol=1e-6)
     assert_allclose(
-        [c.calibration_slope(new, seen), c.oe_ratio(new, seen), a.brier(new, seen)],
+        [calibration_slope(new, seen), oe_ratio(new, seen), brier(new, seen)],
         [r["calibration"][key] for key in ("slope", "o_over_e", "brier")],
         rtol=1e-6,
     )
-    groups, table = c.calibration_groups(new, seen), r["logistic"]["hosmer_lemeshow_test"]
+    groups, table = calibration_groups(new, seen), r["logistic"]["hosmer_lemeshow_test"]
     assert_allclose(groups.people * groups.observed, table["observed"], atol=1e-9)
     assert_allclose(groups.people * groups.predicted, table["expected"], rtol=1e-6)
 
@@ -94,7 +102,7 @@ def test_auc_within_folds_counts_every_pair(power):
     seen = IPCWOutcomes(rng.exponential(5, 900), rng.integers(0, 3, 900), 4, rng.random(900))
     pairs = np.outer(seen.case_weight, seen.control_weight) * (fold[:, None] == fold)
     right = (np.sign(risk[:, None] - risk) + 1) / 2
-    assert_allclose(a.auc(risk, seen, fold), (pairs * right).sum() / pairs.sum(), rtol=1e-12)
+    assert_allclose(auc(risk, seen, fold), (pairs * right).sum() / pairs.sum(), rtol=1e-12)
 
 
 @pytest.mark.parametrize("pooled", [False, True])
@@ -107,9 +115,9 @@ def test_influence_is_the_effect_of_a_persons_weight(pooled):
         time[closed], status[closed] = 3, 0
     seen = IPCWOutcomes(time, status, 4, group=group)
     scores = {
-        lambda s: np.log(c.oe_ratio(risk, s)): c.log_oe_influence(risk, seen),
-        lambda s: c.calibration_slope(risk, s): c.slope_influence(risk, seen),
-        lambda s: a.improvement(risk, s).total: a.improvement_influence(risk, seen),
+        lambda s: np.log(oe_ratio(risk, s)): log_oe_influence(risk, seen),
+        lambda s: calibration_slope(risk, s): slope_influence(risk, seen),
+        lambda s: improvement(risk, s).total: improvement_influence(risk, seen),
     }
     nudge = rng.normal(size=(8, 2000)) * 1e-3
     for score, influence in scores.items():
@@ -121,14 +129,14 @@ def test_influence_is_the_effect_of_a_persons_weight(pooled):
 
 def test_auc_stands_until_the_censoring_curve_reaches_zero():
     time, status, risk = [1, 2, 3, 4, 5, 5], [1, 0, 1, 0, 1, 0], np.array([9, 5, 3, 4, 2, 1]) / 10
-    assert a.auc(risk, outcomes(time, status, 3.5)) == pytest.approx(0.81481, abs=5e-6)
-    assert np.isnan(a.auc(risk, outcomes(time, status, 5)))
+    assert auc(risk, outcomes(time, status, 3.5)) == pytest.approx(0.81481, abs=5e-6)
+    assert np.isnan(auc(risk, outcomes(time, status, 5)))
     assert "beyond the horizon" in outcomes(time, status, 5).problem
 
 
 def test_an_event_and_a_censoring_at_one_time():
     seen = outcomes([1, 2, 2, 4, 5], [1, 1, 0, 0, 0], 3)
-    assert a.auc(np.array([0.9, 0.3, 0.5, 0.4, 0.1]), seen) == pytest.approx(0.75)
+    assert auc(np.array([0.9, 0.3, 0.5, 0.4, 0.1]), seen) == pytest.approx(0.75)
 
 
 def test_each_study_has_its_own_censoring_and_one_that_ended_is_left_out():
@@ -149,23 +157,23 @@ def test_a_lone_survivor_does_not_stand_in_for_everyone():
 
 def test_net_benefit_counts_competing_events_as_controls():
     seen = outcomes([1, 2, 3, 6, 6], [2, 1, 2, 0, 0], 5)
-    assert a.net_benefit(np.full(5, 0.5), seen)[9] == pytest.approx(1 / 9)
+    assert net_benefit(np.full(5, 0.5), seen)[9] == pytest.approx(1 / 9)
 
 
 def test_a_risk_equal_to_the_threshold_is_positive():
     seen = outcomes([1, 6, 6, 6], [1, 0, 0, 0], 5)
-    assert a.net_benefit(np.array([0.2, 0.2, 0.1, 0]), seen)[19] == pytest.approx(0.1875)
-    true, _ = a.positives(a.THRESHOLDS, IPCWOutcomes.binary(np.arange(99) < 98), a.THRESHOLDS)
+    assert net_benefit(np.array([0.2, 0.2, 0.1, 0]), seen)[19] == pytest.approx(0.1875)
+    true, _ = positives(THRESHOLDS, IPCWOutcomes.binary(np.arange(99) < 98), THRESHOLDS)
     assert_allclose(true * 99, np.arange(98, -1, -1), atol=1e-9)
 
 
 def test_the_censored_are_not_counted_as_non_events():
     seen, cuts = outcomes([1, 2, 3, 6, 6, 6], [1, 0, 1, 0, 0, 0], 5), np.array([0.2])
     old, new = np.array([1, 1, 3, 3, 1, 1]) / 10, np.array([2, 3, 3, 1, 1, 1]) / 10
-    assert a.nri(a.category(old, cuts), a.category(new, cuts), seen).total == pytest.approx(7 / 9)
-    assert a.idi(old, new, seen) == pytest.approx(1 / 9)
+    assert nri(category(old, cuts), category(new, cuts), seen).total == pytest.approx(7 / 9)
+    assert idi(old, new, seen) == pytest.approx(1 / 9)
     table = [[[2.5, 0], [1.25, 0]], [[0, 1], [0, 1.25]]]
-    assert_allclose(a.reclassification(old, new, seen, cuts), table)
+    assert_allclose(reclassification(old, new, seen, cuts), table)
 
 
 def test_no_event_by_the_horizon_suggests_the_time_unit():
@@ -175,7 +183,7 @@ def test_no_event_by_the_horizon_suggests_the_time_unit():
 def test_auc_pairs_people_within_folds():
     seen = IPCWOutcomes.binary(np.array([1, 1, 0, 1, 0, 0]))
     risk, fold = np.array([0.3, 0.3, 0.3, 0.6, 0.6, 0.6]), np.array([0, 0, 0, 1, 1, 1])
-    assert (a.auc(risk, seen, fold), a.auc(risk, seen)) == pytest.approx((0.5, 1 / 3))
+    assert (auc(risk, seen, fold), auc(risk, seen)) == pytest.approx((0.5, 1 / 3))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -186,16 +194,16 @@ def test_laws(seed):
 
     def scores(rows, sampling=None):
         seen, x, y = IPCWOutcomes(time[rows], status[rows], 6, sampling), old[rows], new[rows]
-        single = [a.auc(y, seen), a.brier(y, seen), a.idi(x, y, seen), c.oe_ratio(y, seen)]
+        single = [auc(y, seen), brier(y, seen), idi(x, y, seen), oe_ratio(y, seen)]
         return [
             *single,
-            *a.nri(x, y, seen),
-            *a.net_benefit(y, seen),
-            c.calibration_slope(y, seen),
+            *nri(x, y, seen),
+            *net_benefit(y, seen),
+            calibration_slope(y, seen),
         ]
 
     everyone, counts = np.arange(80), rng.integers(0, 3, 80)
     assert_allclose(scores(rng.permutation(80)), scores(everyone), atol=1e-7)
     assert_allclose(scores(everyone, counts * 1.0), scores(np.repeat(everyone, counts)), atol=1e-7)
     seen = IPCWOutcomes(time, status, 6)
-    assert (*a.nri(old, old, seen), a.idi(old, old, seen)) == (0, 0, 0)
+    assert (*nri(old, old, seen), idi(old, old, seen)) == (0, 0, 0)

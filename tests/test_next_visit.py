@@ -7,11 +7,11 @@ import pytest
 
 import riskcore
 from riskcore.analyses.next_visit import NextVisitSpec, forecast
-from riskcore.analyses.next_visit.gains import spread
 from riskcore.analyses.next_visit.plan import make_plan
 from riskcore.analyses.outputs import outputs
 from riskcore.core.cohort import CENSORED, EVENT
 from riskcore.errors import SpecError
+from riskcore.evaluation.draws import summarise_pairs
 from riskcore.evaluation.evaluator import evaluate
 from riskcore.io import CohortSpec, from_frames
 from riskcore.schedules.schedule import make_schedule
@@ -121,7 +121,10 @@ def test_the_forecast_finds_the_gain_of_the_true_world(marker):
 
 def test_leaving_out_a_marker_and_what_it_costs():
     result = run(
-        records(6000), leave_out=["idle", "x"], cost_per_visit=50, prices={"x": 7, "idle": 3}
+        records(6000),
+        leave_out=["idle", "x"],
+        cost_per_visit=50,
+        cost_per_marker={"x": 7, "idle": 3},
     )
     rows = result["choices"].set_index("schedule")
     assert (rows.cost / rows.visits).tolist() == pytest.approx([60, 57, 53])
@@ -154,11 +157,11 @@ def test_the_backtest_shows_what_comparing_the_real_wave_shows():
 
 def test_intervals_hold_95_percent_of_new_draws_even_from_few():
     draws = np.random.default_rng(5).normal(size=(61, 20_000))
-    found = spread(draws[:60])
+    found = summarise_pairs(draws[:60])
     inside = (found["lower"] < draws[60]) & (draws[60] < found["upper"])
     assert inside.mean() == pytest.approx(0.95, abs=0.01)
     assert found["mc_se"].mean() == pytest.approx(60**-0.5, rel=0.05)
-    assert np.isnan(spread(np.array([1.0, np.nan, np.nan, 2]))["upper"])
+    assert np.isnan(summarise_pairs(np.array([1.0, np.nan, np.nan, 2]))["upper"])
 
 
 def test_the_framingham_study_file_runs():

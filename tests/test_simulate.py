@@ -11,8 +11,9 @@ from riskcore.analyses.outputs import outputs
 from riskcore.analyses.simulate import SPEC, figure_1, report
 from riskcore.analyses.simulate.results import result_of
 from riskcore.analyses.simulate.studies import Plan, run_study
-from riskcore.analyses.simulate.tally import Tally, chance_of_showing, spread
+from riskcore.analyses.simulate.tally import Tally, chance_of_showing
 from riskcore.errors import FitError, SpecError
+from riskcore.evaluation.draws import summarise
 from riskcore.runtime.replicates import generator
 from tests.support import reference, shared
 
@@ -98,7 +99,7 @@ def test_cohort_size_moves_the_band_and_the_chance_but_hardly_the_gain():
 def test_the_band_holds_95_percent_of_new_studies(studies):
     from scipy.special import ndtr
 
-    columns = spread(np.random.default_rng(1).standard_normal((studies, 4000)))
+    columns = summarise(np.random.default_rng(1).standard_normal((studies, 4000)))
     assert np.mean(ndtr(columns["upper"]) - ndtr(columns["lower"])) == pytest.approx(
         0.95, abs=0.003
     )
@@ -113,7 +114,7 @@ def test_a_gain_of_2_8_standard_errors_is_shown_four_times_in_five():
 
 def test_a_cell_that_most_studies_leave_blank_stays_blank():
     values = np.array([[1, 1], [3, np.nan], [np.nan, np.nan]])
-    assert spread(values)["estimate"] == pytest.approx([2, np.nan], nan_ok=True)
+    assert summarise(values)["estimate"] == pytest.approx([2, np.nan], nan_ok=True)
 
 
 def test_workers_and_the_saved_study_file_give_the_numbers_of_a_plain_loop():
@@ -174,7 +175,7 @@ def test_every_form_of_schedule_runs_and_is_described():
 
 
 def test_default_landmarks_stay_yearly_in_a_long_study():
-    spec = SPEC(scenario={"follow_up": 30}, evaluation={"horizon": 5}).filled()
+    spec = SPEC(scenario={"follow_up": 30}, evaluation={"horizon": 5}).resolved()
     assert spec.evaluation.landmarks == tuple(range(26))
 
 

@@ -21,6 +21,8 @@ LIMITS = {"ge": "≥ {}", "gt": "> {}", "le": "≤ {}", "lt": "< {}", "max_lengt
 def kind(annotation):
     origin, parts = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
+        if options := getattr(getattr(parts[1], "func", None), "options", None):
+            return kind(Literal[tuple(options())])
         return kind(parts[0])
     if origin is Literal:
         return ", ".join(f"`{json.dumps(part)}`" for part in parts)
@@ -61,7 +63,7 @@ def row(name, field):
     )
     cells = [
         f"`{name}`",
-        ", ".join([kind(field.annotation), *(limits[side] for side in sorted(limits))]),
+        ", ".join([kind(field.rebuild_annotation()), *(limits[side] for side in sorted(limits))]),
         default,
         meaning,
     ]

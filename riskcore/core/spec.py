@@ -1,9 +1,11 @@
 """What all settings share: frozen, closed to unknown keys, with times in years."""
 
 import re
-from typing import Annotated, Literal
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
+from pydantic_core import PydanticKnownError
 
 PER_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0, "years": 1.0}
 _DURATION = re.compile(r"\s*(\d*\.?\d+)\s*(day|week|month|year)s?\s*", re.IGNORECASE)
@@ -40,6 +42,15 @@ Years = Annotated[float, BeforeValidator(in_years), Field(ge=0, le=200)]
 class Spec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """A group of settings. A field's title and description are its label and help on a page."""
 
+    def narrowed(self, kind: "type[Resolved]", **defaults: Any) -> "Resolved":
+        """As a subclass in which what could be left open is now known. Not checked again."""
+        return kind.model_construct(
+            self.model_fields_set | defaults.keys(), **dict(self) | defaults
+        )
+
+
+Resolved = TypeVar("Resolved", bound=Spec)
+
 
 class Study(Spec, frozen=True):
     """One analysis's whole question: the content of a study file."""
@@ -49,3 +60,16 @@ class Study(Spec, frozen=True):
     seed: int = Field(
         default=1, ge=0, title="Random seed", description="The same seed gives the same numbers."
     )
+
+
+def one_of(options: Callable[[], Iterable[str]]) -> AfterValidator:
+    """Like a Literal, for names that a catalog supplies."""
+
+    def check(name: str) -> str:
+        if name not in options():
+            expected = " or ".join(map(repr, options()))
+            raise PydanticKnownError("literal_error", {"expected": expected})
+        return name
+
+    check.options = options  # type: ignore[attr-defined]
+    return AfterValidator(check)

@@ -12,22 +12,11 @@ def coefficient_rows(
 ) -> list[tuple[str, float, str, float, float]]:
     """Rows under COLUMNS. The landmark is NaN where one fit serves all; splines have no rows."""
     rows = []
-    for index, effects in enumerate(prediction.effects):
-        coef = effects.coef
-        if not coef.size:
-            continue
-        se = (
-            np.sqrt(effects.covariance.diagonal()).reshape(coef.shape) if with_se else coef * np.nan
-        )
-        landmarks = evaluator.landmarks if len(coef) > 1 else [np.nan]
-        if len(evaluator.splits) > 1:  # temporal: a fit for each landmark, which uses its last row
-            coef, se = coef[-1:], se[-1:]
-            landmarks = [evaluator.landmarks[prediction.parts[index].split.first]]
-        elif evaluator.evaluation.validation == "temporal":
-            coef, se, landmarks = coef[-1:], se[-1:], [np.nan]
-        for column, term, scale in effects.straight_terms():
-            rows += [
-                (name, landmark, term, coef[k, column] / scale, se[k, column] / scale)
-                for k, landmark in enumerate(landmarks)
-            ]
+    for index, fitted in enumerate(prediction.fits):
+        own = fitted.coefficients(with_se)
+        if evaluator.evaluation.validation == "temporal":  # its latest coefficients predict
+            several = len(evaluator.splits) > 1
+            at = evaluator.landmarks[prediction.parts[index].split.first] if several else np.nan
+            own = [c._replace(landmark=at) for c in {c.term: c for c in own}.values()]
+        rows += [(name, *coefficient) for coefficient in own]
     return rows

@@ -1,20 +1,20 @@
 """The one path for real and simulated cohorts: thin, build history, fit, predict, score."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from riskcore.core.arrays import Floats
 from riskcore.core.cohort import Cohort
-from riskcore.errors import FitError
-from riskcore.evaluation.risk_models.design import learns
-from riskcore.evaluation.risk_models.effects import Effects
+from riskcore.errors import FitError, SpecError
+from riskcore.evaluation.risk_models.hazard_fit import HazardFit
+from riskcore.evaluation.risk_models.protocol import Fitted, Task
 from riskcore.evaluation.risk_models.spec import ModelSpec
-from riskcore.evaluation.risk_models.trainer import Fit, Trainer
 from riskcore.evaluation.scores import AtLandmark, Risks, Scores, score_risks
-from riskcore.evaluation.spec import EvaluationSpec
-from riskcore.evaluation.validation import Split, deal_folds, make_splits, refuse_mismatches
+from riskcore.evaluation.spec import Evaluation
+from riskcore.evaluation.validation import Split, deal_folds, make_splits
+from riskcore.metrics.catalog import chosen
 from riskcore.metrics.censoring import Censoring
 from riskcore.models import newton
 from riskcore.schedules.history import Landmarks
@@ -25,7 +25,7 @@ def evaluate(
     cohort: Cohort,
     schedules: Sequence[Schedule],
     model: ModelSpec,
-    evaluation: EvaluationSpec,
+    evaluation: Evaluation,
     rng: np.random.Generator,
     fresh: Cohort | None = None,
 ) -> Scores:
@@ -37,9 +37,9 @@ def evaluate(
 @dataclass(frozen=True, eq=False)
 class Part:
     split: Split
-    trainer: Trainer
-    fit: Fit
-    inputs: Floats  # the design matrix of the split's landmarks
+    fitted: Fitted
+    training: Cohort  # as thinned
+    scored: Cohort
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,12 @@ class Prediction:
     measurements: float  # marker values per person
     problems: tuple[str, ...] = ()
     parts: Sequence[Part] = ()
-    effects: Sequence[Effects] = ()  # of fits to everyone: one, or one per temporal split
+    fits: Sequence[Fitted] = ()  # to everyone: one, or one per temporal split
+
+    @property
+    def effects(self) -> list[HazardFit]:
+        """Those of the fits that have hazard ratios."""
+        return [fitted for fitted in self.fits if isinstance(fitted, HazardFit)]
 
     def light(self) -> "Prediction":
         """Without the fits and their matrices."""
@@ -64,67 +69,66 @@ class LandmarkEvaluator:
         self,
         cohort: Cohort,
         model: ModelSpec,
-        evaluation: EvaluationSpec,
+        evaluation: Evaluation,
         rng: np.random.Generator,
         fresh: Cohort | None = None,
         tolerance: float = newton.ROUGH,
     ) -> None:
-        if None in (evaluation.landmarks, evaluation.horizon, evaluation.validation):
-            evaluation = evaluation.filled_from(cohort)
+        if evaluation.validation == "fresh" and fresh is None:
+            raise SpecError("Only a simulation has a fresh cohort. Use cross-validation.")
         self.cohort, self.model, self.evaluation = cohort, model, evaluation
-        self.landmarks = np.array(evaluation.landmarks, dtype=float)
-        self.horizon = evaluation.horizon or 0.0
-        self.tolerance, self.on_age = tolerance, model.on_age(cohort.age is not None)
-        refuse_mismatches(cohort, model, evaluation, fresh)
+        self.landmarks, self.horizon = np.array(evaluation.landmarks, float), evaluation.horizon
         self.scored = fresh if fresh is not None and evaluation.validation == "fresh" else cohort
         self.weight = np.ones(len(cohort)) if cohort.weight is None else cohort.weight
         self.fold = None
         if evaluation.validation == "cross_validation":
             self.fold = deal_folds(cohort, evaluation.folds, rng)
-        self._at_risk = Landmarks.of(self.scored, self.landmarks)
+        self._at_risk = own = Landmarks.of(self.scored, self.landmarks)
+        if self.scored is not cohort:
+            own = Landmarks.of(cohort, self.landmarks)
+        task = Task(cohort, own, self.horizon, evaluation.validation == "temporal", tolerance)
+        self._learner = model.family(model, task)
         self.rows = [self._at_risk.only(at).rows for at in range(len(self.landmarks))]
-        self.splits = make_splits(cohort, self.scored, self._at_risk, self.fold, model, evaluation)
-        self._earlier: dict[float, Effects] = {}
+        self.splits = make_splits(self._at_risk, self.fold, evaluation)
         self.censoring = Censoring.of(self.scored)
         self.at_landmarks = self.outcomes_under(self.scored.weight)
 
     def outcomes_under(self, weight: Floats | None) -> list[AtLandmark]:
-        return [
-            AtLandmark.of(self.scored, self.censoring, rows, self.horizon, weight, self.fold)
-            for rows in self.rows
-        ]
+        shared = self.horizon, weight, self.fold, self.evaluation.thresholds
+        return [AtLandmark.of(self.scored, self.censoring, rows, *shared) for rows in self.rows]
 
     def predict(self, schedule: Schedule) -> Prediction:
         """A model that cannot be fitted leaves its risks blank, with the reason."""
         schedule = schedule.learned(self.cohort)
         thinned = schedule.apply(self.cohort)
         scored = thinned if self.scored is self.cohort else schedule.apply(self.scored)
-        parts, whole, problems = [], [], []
+        parts, fits, problems = [], [], []
         for group in self.splits:
             try:
-                trainer = Trainer(
-                    thinned, group[0].follow_up, self.model, self.weight, group[0].before
-                )
-                fit = self._fit(trainer, group[0].before)
-                parts += self._parts(group, schedule, trainer, fit, thinned, scored)
-                whole.append(Effects(trainer, fit))
+                whole = self._learner.fit(thinned, self.weight, group[0].before, None)
+                parts += [self._part(Part(s, whole, thinned, scored), schedule) for s in group]
+                fits.append(whole)
             except FitError as error:
                 problems.append(f"{label(schedule.name)} is left blank. {error}")
-        risks = self._risks(parts, [part.fit for part in parts])
-        return Prediction(risks, _measurements(thinned), tuple(problems), parts, whole)
+        return Prediction(self._risks(parts), _measurements(thinned), tuple(problems), parts, fits)
 
     def refitted(self, prediction: Prediction, weight: Floats) -> Risks:
-        """The risks after refitting under other weights, with the same folds and designs."""
-        parts = prediction.parts
+        """The risks after refitting under other weights, with the same folds."""
+
+        def again(part: Part) -> Part:
+            own, before = part.split.training(weight, self.fold), part.split.before
+            return replace(
+                part, fitted=self._learner.refit(part.fitted, part.training, own, before)
+            )
+
         try:
-            fits = [p.trainer.reweighted(p.fit, p.split.training(weight, self.fold)) for p in parts]
+            return self._risks([again(part) for part in prediction.parts])
         except FitError:
             return [None] * len(self.rows)
-        return self._risks(parts, fits)
 
     def score(self, predictions: Sequence[Prediction]) -> Scores:
         risks = [prediction.risks for prediction in predictions]
-        wanted = ("auc", *self.evaluation.metrics)
+        wanted = chosen(("auc", *self.evaluation.metrics))
         return Scores(
             *score_risks(risks, self.at_landmarks, wanted, self.evaluation.threshold_grid),
             at_risk=np.array([now.at_risk for now in self.at_landmarks]),
@@ -133,49 +137,26 @@ class LandmarkEvaluator:
             problems=tuple(dict.fromkeys(text for p in predictions for text in p.problems)),
         )
 
-    def _fit(self, trainer: Trainer, before: float) -> Fit:
-        """Schedules that agree until a temporal split share the fit to it."""
-        earlier = self._earlier.get(before)
-        if earlier and np.array_equal(earlier.trainer.matrix, trainer.matrix):
-            return earlier.fit
-        fit = trainer.fit(self.weight, self.tolerance)
-        if before < np.inf and trainer.design.penalty is None:
-            self._earlier[before] = Effects(trainer, fit)
-        return fit
+    def _part(self, whole: Part, schedule: Schedule) -> Part:
+        """The fit without the held-out, who have no say in who is remeasured either."""
+        split, thinned = whole.split, whole.training
+        if split.held_out is None:
+            return whole
+        weight = split.training(self.weight, self.fold)
+        if schedule.rule:
+            thinned = schedule.learned(self.cohort, weight).apply(self.cohort)
+        fitted = self._learner.fit(thinned, weight, split.before, whole.fitted)
+        return Part(split, fitted, thinned, thinned)
 
-    def _parts(
-        self,
-        group: list[Split],
-        schedule: Schedule,
-        trainer: Trainer,
-        fit: Fit,
-        thinned: Cohort,
-        scored: Cohort,
-    ) -> list[Part]:
-        parts, inputs = [], None
-        relearn = self.fold is not None and (schedule.rule or learns(thinned, self.model))
-        for split in group:
-            own, own_fit, weight = trainer, fit, split.training(self.weight, self.fold)
-            if relearn and schedule.rule:  # the held-out have no say in who is remeasured
-                thinned = scored = schedule.learned(self.cohort, weight).apply(self.cohort)
-            if relearn:
-                own, inputs = Trainer(thinned, split.follow_up, self.model, weight), None
-            if split.held_out is not None:
-                own_fit = own.fit(weight, newton.ROUGH, None if relearn else fit)
-            if inputs is None:
-                inputs = _inputs(own, split, None if scored is thinned else scored)
-            parts.append(Part(split, own, own_fit, inputs))
-        return parts
-
-    def _risks(self, parts: Sequence[Part], fits: Sequence[Fit]) -> Risks:
+    def _risks(self, parts: Sequence[Part]) -> Risks:
         risks: list[Floats | None] = [None] * len(self.rows)
         stacked = np.empty(self._at_risk.bounds[-1])
-        for part, fit in zip(parts, fits, strict=True):
-            split = part.split
-            split.outlook.fill(
-                stacked[self._at_risk.bounds[split.first] :], fit.hazards, part.inputs
+        for part in parts:
+            first, asked = part.split.first, part.split.asked
+            stacked[self._at_risk.bounds[first] :][asked.rows] = part.fitted.risk(
+                part.scored, asked
             )
-            for at in range(split.first, split.first + len(split.landmarks.times)):
+            for at in range(first, first + len(asked.landmarks.times)):
                 risks[at] = stacked[self._at_risk.span(at)]
         return risks
 
@@ -185,11 +166,3 @@ def _measurements(cohort: Cohort) -> float:
     if cohort.weight is None:
         return int(sum(map(np.count_nonzero, taken))) / len(cohort)
     return float((sum(taken) * cohort.weight[cohort.person]).sum() / cohort.weight.sum())
-
-
-def _inputs(trainer: Trainer, split: Split, others: Cohort | None) -> Floats:
-    if others is None and split.follow_up.landmarks is split.landmarks:
-        return trainer.matrix
-    design = trainer.design
-    history = design.history if others is None else design.history_of(others)
-    return design.matrix(history, split.landmarks.rows)

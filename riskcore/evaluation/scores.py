@@ -1,21 +1,15 @@
 """Every schedule's risks at every landmark, turned into scores."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from riskcore.core.arrays import Floats, Ints
 from riskcore.core.cohort import SAME_TIME, Cohort
-from riskcore.metrics.auc import auc
-from riskcore.metrics.brier import brier
-from riskcore.metrics.calibration_slope import calibration_slope
+from riskcore.metrics.catalog import Metric, Scoring
 from riskcore.metrics.censoring import Censoring
-from riskcore.metrics.idi import idi
 from riskcore.metrics.ipcw import IPCWOutcomes
-from riskcore.metrics.net_benefit import net_benefit
-from riskcore.metrics.nri import nri
-from riskcore.metrics.oe_ratio import oe_ratio
 from riskcore.schedules.history import Rows
 
 MIN_EVENTS = 5  # with fewer, a landmark is left blank
@@ -24,12 +18,10 @@ Risks = Sequence[Floats | None]  # one schedule's, per landmark; None where ther
 
 
 @dataclass(frozen=True, eq=False)
-class AtLandmark:
+class AtLandmark(Scoring):
     """The people at risk at one landmark, and what happened to them by the horizon."""
 
     rows: Rows
-    outcomes: IPCWOutcomes
-    fold: Ints | None
 
     @classmethod
     def of(
@@ -40,6 +32,7 @@ class AtLandmark:
         horizon: float,
         weight: Floats | None,
         fold: Ints | None,
+        cuts: Sequence[float] = (),
     ) -> "AtLandmark":
         people = rows.person
         outcomes = IPCWOutcomes(
@@ -49,7 +42,7 @@ class AtLandmark:
             None if weight is None else weight[people],
             None if censoring.group is None else censoring.group[people],
         )
-        return cls(rows, outcomes, None if fold is None else fold[people])
+        return cls(outcomes, None if fold is None else fold[people], np.array(cuts), rows)
 
     @property
     def at_risk(self) -> int:
@@ -86,55 +79,33 @@ class Scores:
 def score_risks(
     risks: Sequence[Risks],
     at_landmarks: Sequence[AtLandmark],
-    wanted: Collection[str],
+    wanted: Sequence[Metric],
     thresholds: Floats,
 ) -> tuple[dict[str, Floats], Floats, Floats]:
     """The metrics, net benefit and treat-all of Scores."""
     S, L = len(risks), len(at_landmarks)
-    single = [m for m in _SINGLE if m in wanted]
-    paired = [m for m in ("nri", "nri_events", "nri_nonevents", "idi") if m[:3] in wanted]
-    metrics = {m: np.full((S, L), np.nan) for m in single}
-    metrics |= {m: np.full((S, S, L), np.nan) for m in paired}
-    thresholds = thresholds if "net_benefit" in wanted else thresholds[:0]
+    single, paired, curve = (
+        [metric for metric in wanted if metric.form == form]
+        for form in ("single", "paired", "curve")
+    )
+    metrics = {metric.name: np.full((S, L), np.nan) for metric in single}
+    pairs = [np.full((1 + len(metric.parts), S, S, L), np.nan) for metric in paired]
+    thresholds = thresholds if curve else thresholds[:0]
     benefit = np.full((S, L, len(thresholds)), np.nan)
     treat_all = np.full((L, len(thresholds)), np.nan)
     for at, now in enumerate(at_landmarks):
         if now.problem:
             continue
-        outcomes = now.outcomes
         known = {s: risk for s in range(S) if (risk := risks[s][at]) is not None}
-        treat_all[at] = (outcomes.observed_risk - thresholds) / (1 - thresholds)
+        treat_all[at] = (now.outcomes.observed_risk - thresholds) / (1 - thresholds)
         for s, risk in known.items():
             for metric in single:
-                metrics[metric][s, at] = _SINGLE[metric](risk, now)
-            if len(thresholds):
-                benefit[s, at] = net_benefit(risk, outcomes, thresholds)
-            for r in (r for r in known if r < s and paired):
-                if "nri" in wanted:
-                    moved = nri(known[r], risk, outcomes)
-                    for metric, value in zip(paired, (moved.total, *moved), strict=False):
-                        metrics[metric][s, r, at] = value
-                if "idi" in wanted:
-                    metrics["idi"][s, r, at] = idi(known[r], risk, outcomes)
+                metrics[metric.name][s, at] = metric.estimator(risk, now)
+            for metric in curve:
+                benefit[s, at] = metric.estimator(risk, now, thresholds)
+            for r in (r for r in known if r < s):
+                for metric, values in zip(paired, pairs, strict=True):
+                    values[:, s, r, at] = metric.estimator(known[r], risk, now)
+    for metric, values in zip(paired, pairs, strict=True):
+        metrics |= zip(metric.comparisons, values, strict=True)
     return metrics, benefit, treat_all
-
-
-def varies(risk: Floats, now: AtLandmark) -> bool:
-    """False for a model without predictors, whose risks differ only between folds."""
-    risk = risk[counted := now.outcomes.counted]
-    if now.fold is None:
-        return bool(risk.min() < risk.max())
-    fold = now.fold[counted]
-    one_of_fold = np.empty(fold.max() + 1)
-    one_of_fold[fold] = risk
-    return bool((one_of_fold[fold] != risk).any())
-
-
-_SINGLE = {
-    "auc": lambda risk, now: auc(risk, now.outcomes, now.fold),
-    "brier": lambda risk, now: brier(risk, now.outcomes),
-    "oe_ratio": lambda risk, now: oe_ratio(risk, now.outcomes),
-    "calibration_slope": lambda risk, now: (
-        calibration_slope(risk, now.outcomes) if varies(risk, now) else np.nan
-    ),
-}

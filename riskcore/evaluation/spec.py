@@ -1,18 +1,18 @@
 """When predictions are made, how far ahead, and how they are validated and scored."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field, field_validator
 
 from riskcore.core.arrays import Floats
 from riskcore.core.cohort import EVENT, SAME_TIME, Cohort
-from riskcore.core.spec import PER_YEAR, Spec, Years, duration, natural_unit
+from riskcore.core.spec import PER_YEAR, Spec, Years, duration, natural_unit, one_of
 from riskcore.errors import SpecError
+from riskcore.metrics.catalog import listable
 from riskcore.metrics.censoring import Censoring
 from riskcore.metrics.net_benefit import THRESHOLDS
 
-Metric = Literal["auc", "brier", "oe_ratio", "calibration_slope", "nri", "idi", "net_benefit"]
 Validation = Literal["cross_validation", "fresh", "temporal", "apparent"]
 MAX_LANDMARKS = 40
 _ROUND = (1, 2, 3, 5, 10, 20)
@@ -48,9 +48,9 @@ class EvaluationSpec(Spec, frozen=True):
     folds: int = Field(
         default=5, ge=2, le=20, title="Folds", description="Groups of people in cross-validation."
     )
-    metrics: tuple[Metric, ...] = Field(
-        default=get_args(Metric),
-        max_length=len(get_args(Metric)),
+    metrics: tuple[Annotated[str, one_of(listable)], ...] = Field(
+        default=listable(),
+        max_length=20,
         title="Metrics",
         description="What to score. The AUC is always included.",
     )
@@ -79,7 +79,7 @@ class EvaluationSpec(Spec, frozen=True):
         """0.01 to 0.99, and the user's own."""
         return np.array(sorted({*THRESHOLDS.tolist(), *self.thresholds}))
 
-    def filled(self, follow_up: float, validation: Validation) -> "EvaluationSpec":
+    def resolved(self, follow_up: float, validation: Validation) -> "Evaluation":
         """With defaults for a cohort that is followed for this long."""
         unit = PER_YEAR[natural_unit(follow_up)]
         span = follow_up * unit
@@ -99,18 +99,18 @@ class EvaluationSpec(Spec, frozen=True):
             step = next(s for s in (0.25, 0.5, *_ROUND) if room / s < 11 and s >= span / 25)
             count = int(room / step + 1e-6) + 1
             landmarks = tuple(round(first + k * step / unit, 12) for k in range(count))
-        return self.model_copy(
-            update={"landmarks": landmarks, "horizon": horizon, "validation": validation}
+        return self.narrowed(
+            Evaluation, landmarks=landmarks, horizon=horizon, validation=validation
         )
 
-    def filled_from(self, cohort: Cohort) -> "EvaluationSpec":
+    def resolved_for(self, cohort: Cohort) -> "Evaluation":
         """With defaults for real data: while a tenth are still followed and events still occur."""
         events = np.sort(cohort.end[cohort.status == EVENT])
         followed = float(np.quantile(Censoring.of(cohort).known_until, 0.9)) * (1 - 1e-5)
-        filled = self.filled(followed, "cross_validation")
-        if self.landmarks is not None or filled.landmarks is None or len(events) < 10:
+        filled = self.resolved(followed, "cross_validation")
+        if self.landmarks is not None or len(events) < 10:
             return filled
-        grid, last = filled.landmarks, followed - (filled.horizon or 0)
+        grid, last = filled.landmarks, followed - filled.horizon
         done = cohort.waves_done[np.flatnonzero(np.bincount(cohort.wave))].tolist()
         if self.landmark_rule == "after_waves":
             grid = tuple(s for s in done if grid[0] <= s <= last) or grid
@@ -118,3 +118,11 @@ class EvaluationSpec(Spec, frozen=True):
             grid += (done[1],)
         useful = tuple(s for s in grid if s < events[-10])[:MAX_LANDMARKS] or grid[:1]
         return filled.model_copy(update={"landmarks": useful})
+
+
+class Evaluation(EvaluationSpec, frozen=True):
+    """With its defaults resolved."""
+
+    landmarks: tuple[float, ...]
+    horizon: float
+    validation: Validation

@@ -6,17 +6,19 @@ import numpy as np
 import pandas as pd
 
 from riskcore.core.arrays import Bools, Floats
+from riskcore.evaluation.spec import Evaluation
+from riskcore.metrics.catalog import chosen
 
 Metrics = Mapping[str, Floats]  # as Scores.metrics
 
 
 def with_differences(metrics: Metrics) -> dict[str, Floats]:
-    """Add delta_auc and delta_brier: each schedule less each reference."""
-    out = dict(metrics)
-    for name in ("auc", "brier"):
-        if name in metrics:
-            out[f"delta_{name}"] = metrics[name][:, None] - metrics[name][None, :]
-    return out
+    """Add each schedule less each reference, as delta_NAME. Leading axes, such as draws, stay."""
+    own = {m.name: metrics[m.name] for m in chosen(metrics) if m.difference}
+    return dict(metrics) | {
+        f"delta_{name}": values[..., None, :] - values[..., None, :, :]
+        for name, values in own.items()
+    }
 
 
 def averaged(metrics: Metrics, landmarks: Bools) -> dict[str, Floats]:
@@ -65,3 +67,22 @@ def curves_table(
     )
     keys = {"schedule": schedule, "landmark": landmark, "threshold": threshold}
     return pd.DataFrame({name: values.ravel() for name, values in (keys | columns).items()})
+
+
+def score_tables(
+    names: Sequence[str],
+    evaluation: Evaluation,
+    by_landmark: Mapping[str, Metrics],
+    overall: Mapping[str, Metrics],
+    benefit: Metrics,
+    treat_all: Metrics,
+) -> dict[str, pd.DataFrame]:
+    """The tables that every comparison of schedules has. Each argument is keyed by column."""
+    landmarks, grid = np.array(evaluation.landmarks, float), evaluation.threshold_grid
+    everyone = {column: values[None] for column, values in treat_all.items()}
+    return {
+        "metrics": metrics_table(names, landmarks, **by_landmark),
+        "overall": metrics_table(names, None, **overall),
+        "net_benefit": curves_table(names, landmarks, grid, **benefit),
+        "treat_all": curves_table([""], landmarks, grid, **everyone).drop(columns="schedule"),
+    }

@@ -4,39 +4,20 @@ AUC, Brier score and calibration barely move with small changes in the coefficie
 intervals hold the risks fixed. NRI, IDI and net benefit do move, so theirs refit the models.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtrit
 
 from riskcore.core.arrays import Bools, Floats
+from riskcore.evaluation.draws import Moments
 from riskcore.evaluation.evaluator import LandmarkEvaluator, Prediction
 from riskcore.evaluation.scores import AtLandmark, Risks, Scores, score_risks
-from riskcore.evaluation.tables import averaged
+from riskcore.evaluation.tables import averaged, with_differences
 from riskcore.evaluation.verdict import allowance
-from riskcore.metrics.auc import auc_influence
-from riskcore.metrics.brier import brier_influence
-from riskcore.metrics.calibration_slope import slope_influence
+from riskcore.metrics.catalog import Metric, catalog, chosen, limits_of
 from riskcore.metrics.influence import Z95, influence_covariance
-from riskcore.metrics.nri import nri
-from riskcore.metrics.nri_categorical import category
-from riskcore.metrics.oe_ratio import log_oe_influence, oe_ratio
-
-_INFLUENCE: dict[str, Callable[[Floats, AtLandmark], Floats]] = {
-    "auc": lambda risk, w: auc_influence(risk, w.outcomes, w.fold)[1],
-    "brier": lambda risk, w: brier_influence(risk, w.outcomes),
-    "oe_ratio": lambda risk, w: log_oe_influence(risk, w.outcomes) * oe_ratio(risk, w.outcomes),
-    "calibration_slope": lambda risk, w: slope_influence(risk, w.outcomes),
-}
-REFITTED = ("nri", "idi", "net_benefit")
-_LIMITS = {
-    "auc": (0, 1),
-    "brier": (0, 1),
-    "nri": (-2, 2),
-    "nri_events": (-1, 1),
-    "nri_nonevents": (-1, 1),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +37,9 @@ def bounds(estimates: dict[str, Floats], reach: dict[str, Floats]) -> dict[str, 
     for metric in estimates.keys() & reach.keys():
         value, step = estimates[metric], reach[metric]
         ends = value - step, value + step
-        if metric == "oe_ratio":
+        if metric in catalog() and catalog()[metric].scale == "log":
             ends = value * np.exp(-step / value), value * np.exp(step / value)
-        lower[metric], upper[metric] = np.clip(ends, *_LIMITS.get(metric, (-np.inf, np.inf)))
+        lower[metric], upper[metric] = np.clip(ends, *limits_of(metric))
     return {"estimate": estimates, "lower": lower, "upper": upper}
 
 
@@ -67,7 +48,10 @@ def influence_half_widths(
 ) -> tuple[HalfWidths, Floats]:
     """From influence functions; and the covariance of the schedules' mean AUCs."""
     count, covariances, found = len(predictions), {}, HalfWidths({}, {})
-    for metric in _INFLUENCE.keys() & scores.metrics.keys():
+    for record in chosen(scores.metrics):
+        if (influence_of := record.influence) is None:
+            continue
+        metric = record.name
         each = np.full((len(evaluator.at_landmarks), count, count), np.nan)
         mean = (
             np.zeros((count, len(evaluator.scored)))
@@ -78,7 +62,7 @@ def influence_half_widths(
             influence = np.full((count, len(now.rows.person)), np.nan)
             for s in np.flatnonzero(np.isfinite(scores.metrics[metric][:, at])).tolist():
                 if (risk := predictions[s].risks[at]) is not None:
-                    influence[s] = _INFLUENCE[metric](risk, now)
+                    influence[s] = influence_of(risk, now)
             if not now.problem:
                 each[at] = influence_covariance(influence)
             if judged[at]:
@@ -102,24 +86,17 @@ def refitted_scores(
     evaluator: LandmarkEvaluator, risks: Sequence[Risks], at_landmarks: Sequence[AtLandmark]
 ) -> dict[str, Floats]:
     """The scores whose intervals need refits. Net benefit has thresholds before landmarks."""
-    wanted = set(evaluator.evaluation.metrics).intersection(REFITTED)
+    evaluation = evaluator.evaluation
     metrics, benefit, _ = score_risks(
-        risks, at_landmarks, wanted, evaluator.evaluation.threshold_grid
+        risks, at_landmarks, needing_refits(evaluation.metrics), evaluation.threshold_grid
     )
-    metrics["net_benefit"] = benefit.swapaxes(1, 2)
-    metrics["delta_net_benefit"] = metrics["net_benefit"][:, None] - metrics["net_benefit"]
-    if "nri" in wanted:
-        cuts, moved = (
-            np.array(evaluator.evaluation.thresholds),
-            np.full_like(metrics["nri"], np.nan),
-        )
-        for at, now in enumerate(at_landmarks):
-            known = {s: risk for s, own in enumerate(risks) if (risk := own[at]) is not None}
-            group = {s: category(risk, cuts) for s, risk in known.items()}
-            for s, r in ((s, r) for s in known for r in known if r < s and not now.problem):
-                moved[s, r, at] = nri(group[r], group[s], now.outcomes).total
-        metrics["nri_categorical"] = moved
-    return metrics
+    benefit = benefit.swapaxes(1, 2)
+    curves = {"net_benefit": benefit, "delta_net_benefit": benefit[:, None] - benefit}
+    return with_differences(metrics) | curves
+
+
+def needing_refits(names: Collection[str]) -> list[Metric]:
+    return [metric for metric in chosen(names, details=True) if metric.needs_refits]
 
 
 def resample(
@@ -138,12 +115,7 @@ def bootstrap_half_widths(
     """From the spread of `resample`s of this `share` of the people. Blank if a tenth failed."""
 
     def reach(values: Floats) -> Floats:
-        known = np.isfinite(values)
-        count = np.where(known.mean(axis=0) >= 0.9, known.sum(axis=0), np.nan)
-        apart = np.where(known, values - np.nansum(values, axis=0) / count, 0)
-        return stdtrit(len(values) - 1, 0.975) * np.sqrt(
-            share * (apart**2).sum(axis=0) / (count - 1)
-        )
+        return stdtrit(len(values) - 1, 0.975) * np.sqrt(share) * Moments.of(values, 0.9).sd
 
     stacks = {metric: np.array([draw[metric] for draw in draws]) for metric in draws[0]}
     overall = {m: reach(v[..., judged].mean(axis=-1)) for m, v in stacks.items() if judged.any()}

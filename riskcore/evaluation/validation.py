@@ -5,13 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskcore.core.arrays import Floats, Ints
-from riskcore.core.cohort import SAME_TIME, Cohort
-from riskcore.core.spec import duration
-from riskcore.errors import SpecError
-from riskcore.evaluation.risk_models.follow_up import FollowUp, landmark_windows, visit_intervals
-from riskcore.evaluation.risk_models.outlook import Outlook
-from riskcore.evaluation.risk_models.spec import ModelSpec
-from riskcore.evaluation.spec import EvaluationSpec
+from riskcore.core.cohort import Cohort
+from riskcore.evaluation.risk_models.protocol import Asked
+from riskcore.evaluation.spec import Evaluation
 from riskcore.schedules.history import Landmarks
 
 
@@ -19,10 +15,8 @@ from riskcore.schedules.history import Landmarks
 class Split:
     """One fit, and the predictions that it is trusted with."""
 
-    follow_up: FollowUp
-    outlook: Outlook
-    landmarks: Landmarks  # of the people scored
-    first: int  # the place of the first of these among the trial's
+    asked: Asked
+    first: int  # the place of its first landmark among the evaluator's
     held_out: int | None  # a fold
     before: float  # no follow-up after this is seen
 
@@ -31,45 +25,18 @@ class Split:
         return weight if self.held_out is None else weight * (fold != self.held_out)
 
 
-def make_splits(
-    cohort: Cohort,
-    scored: Cohort,
-    at_risk: Landmarks,
-    fold: Ints | None,
-    model: ModelSpec,
-    evaluation: EvaluationSpec,
-) -> list[list[Split]]:
-    """Grouped by the follow-up that they are fitted to. `at_risk` are of the people `scored`."""
-    on_age, horizon = model.on_age(cohort.age is not None), evaluation.horizon or 0.0
+def make_splits(at_risk: Landmarks, fold: Ints | None, evaluation: Evaluation) -> list[list[Split]]:
+    """Grouped by the follow-up that they are fitted to. `at_risk` are the people scored."""
 
-    def follow_up(before: float) -> FollowUp:
-        if model.kind != "landmark_cox":
-            return visit_intervals(cohort, on_age, before)
-        times = at_risk.times
-        if before < np.inf:  # the windows that have closed by then
-            last = max(before - horizon, 0.0)
-            times = np.append(times[times < last - SAME_TIME], last)
-        same = scored is cohort and times is at_risk.times
-        return landmark_windows(
-            cohort, on_age, at_risk if same else Landmarks.of(cohort, times), horizon
-        )
-
-    def split(
-        seen: FollowUp, own: Landmarks, first: int, held_out: int | None, before: float
-    ) -> Split:
+    def split(own: Landmarks, first: int, held_out: int | None, before: float) -> Split:
         person = own.rows.person
-        asked = np.arange(len(person)) if fold is None else np.flatnonzero(fold[person] == held_out)
-        return Split(
-            seen, Outlook.of(seen, scored, own, asked, horizon), own, first, held_out, before
-        )
+        rows = np.arange(len(person)) if fold is None else np.flatnonzero(fold[person] == held_out)
+        return Split(Asked(own, rows), first, held_out, before)
 
     if evaluation.validation == "temporal":
-        return [
-            [split(follow_up(time), at_risk.only(at), at, None, time)]
-            for at, time in enumerate(at_risk.times)
-        ]
-    whole, folds = follow_up(np.inf), [None] if fold is None else range(evaluation.folds)
-    return [[split(whole, at_risk, 0, held_out, np.inf) for held_out in folds]]
+        return [[split(at_risk.only(at), at, None, time)] for at, time in enumerate(at_risk.times)]
+    folds = [None] if fold is None else range(evaluation.folds)
+    return [[split(at_risk, 0, held_out, np.inf) for held_out in folds]]
 
 
 def deal_folds(cohort: Cohort, folds: int, rng: np.random.Generator) -> Ints:
@@ -81,30 +48,3 @@ def deal_folds(cohort: Cohort, folds: int, rng: np.random.Generator) -> Ints:
     fold = np.empty(len(cohort), dtype=np.intp)
     fold[order] = rng.permuted(rounds, axis=1).ravel()[: len(cohort)]
     return fold
-
-
-def refuse_mismatches(
-    cohort: Cohort, model: ModelSpec, evaluation: EvaluationSpec, fresh: Cohort | None
-) -> None:
-    kind, age, on_age = model.kind, cohort.age, model.on_age(cohort.age is not None)
-    if on_age and age is None:
-        raise SpecError("Age cannot be the time scale: no age column is chosen.")
-    if on_age and kind == "weibull" and age is not None and age.min() < 0:
-        raise SpecError('Some ages are negative. Give the Weibull time_scale = "follow_up".')
-    if kind == "weibull" and cohort.stratum is not None:
-        raise SpecError("The Weibull model has no strata. Use a Cox model.")
-    if evaluation.validation == "fresh" and fresh is None:
-        raise SpecError("Only a simulation has a fresh cohort. Use cross-validation.")
-    if evaluation.validation != "temporal":
-        return
-    if kind == "time_dependent_cox" or (kind == "landmark_cox" and on_age):
-        raise SpecError(
-            "Temporal validation predicts at times and ages not yet seen, where this Cox model "
-            "has no baseline hazard. Use the landmark model on follow-up time, or the Weibull."
-        )
-    earliest = (evaluation.horizon or 0.0) if kind == "landmark_cox" else 2 * SAME_TIME
-    if min(evaluation.landmarks or ()) < earliest - SAME_TIME:
-        choice = "later ones" if kind == "weibull" else f"landmarks from {duration(earliest)} on"
-        raise SpecError(
-            f"Temporal validation needs follow-up before each landmark to fit to. Choose {choice}."
-        )

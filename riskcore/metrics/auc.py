@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riskcore.core.arrays import Floats, Ints, compiled
+from riskcore.metrics.catalog import Metric
 from riskcore.metrics.ipcw import IPCWOutcomes
 
 
@@ -99,3 +100,16 @@ def _count_pairs(
     for at, i in enumerate(cases):
         right[i] = below[fold[i], at]
     return right, totals
+
+
+METRIC = Metric(
+    "auc",
+    "AUC",
+    "How often someone with the event was ranked above someone without.",
+    "Uno et al. 2007; Blanche, Dartigues and Jacqmin-Gadda 2013",
+    lambda risk, now: auc(risk, now.outcomes, now.fold),
+    influence=lambda risk, now: auc_influence(risk, now.outcomes, now.fold)[1],
+    limits=(0, 1),
+    difference="Gain in AUC",
+    place=1,
+)

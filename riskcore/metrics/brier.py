@@ -3,6 +3,7 @@
 import numpy as np
 
 from riskcore.core.arrays import Floats
+from riskcore.metrics.catalog import Metric
 from riskcore.metrics.ipcw import IPCWOutcomes
 
 
@@ -16,3 +17,17 @@ def brier(risk: Floats, outcomes: IPCWOutcomes) -> float:
 def brier_influence(risk: Floats, outcomes: IPCWOutcomes) -> Floats:
     share = outcomes.with_censoring(outcomes.weight * (outcomes.case - risk) ** 2)
     return (share - outcomes.sampling * brier(risk, outcomes)) / outcomes.total
+
+
+METRIC = Metric(
+    "brier",
+    "Brier score",
+    "The mean squared error of the risks: lower is better.",
+    "Graf et al. 1999; Gerds and Schumacher 2006",
+    lambda risk, now: brier(risk, now.outcomes),
+    influence=lambda risk, now: brier_influence(risk, now.outcomes),
+    limits=(0, 1),
+    digits=4,
+    difference="Change in Brier score",
+    place=2,
+)

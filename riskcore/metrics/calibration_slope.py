@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from riskcore.core.arrays import Floats, compiled
+from riskcore.metrics.catalog import Metric, Scoring
 from riskcore.metrics.ipcw import IPCWOutcomes
 from riskcore.models import newton
 
@@ -62,3 +63,26 @@ def _logistic_sums(x: Floats, weight: Floats, intercept: float, slope: float) ->
         first, second, spread = first + expected, second + expected * x[i], expected * rest
         a, b, c = a + spread, b + spread * x[i], c + spread * x[i] * x[i]
     return spared - run * np.log(product), first, second, a, b, c
+
+
+def varies(risk: Floats, now: Scoring) -> bool:
+    """False for a model without predictors, whose risks differ only between folds."""
+    risk = risk[counted := now.outcomes.counted]
+    if now.fold is None:
+        return bool(risk.min() < risk.max())
+    fold = now.fold[counted]
+    one_of_fold = np.empty(fold.max() + 1)
+    one_of_fold[fold] = risk
+    return bool((one_of_fold[fold] != risk).any())
+
+
+METRIC = Metric(
+    "calibration_slope",
+    "Calibration slope",
+    "Under 1, the predicted risks are too extreme.",
+    "Cox 1958",
+    lambda risk, now: calibration_slope(risk, now.outcomes) if varies(risk, now) else np.nan,
+    influence=lambda risk, now: slope_influence(risk, now.outcomes),
+    ideal=1,
+    place=4,
+)

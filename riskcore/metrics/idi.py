@@ -1,6 +1,7 @@
 """The integrated discrimination improvement (IDI), with IPCW."""
 
 from riskcore.core.arrays import Floats
+from riskcore.metrics.catalog import Metric
 from riskcore.metrics.ipcw import IPCWOutcomes
 from riskcore.metrics.nri import improvement
 
@@ -8,3 +9,14 @@ from riskcore.metrics.nri import improvement
 def idi(old: Floats, new: Floats, outcomes: IPCWOutcomes) -> float:
     """Integrated discrimination improvement."""
     return improvement(new - old, outcomes).total
+
+
+METRIC = Metric(
+    "idi",
+    "IDI",
+    "How much further apart the risks of people with and without the event lie.",
+    "Pencina et al. 2008",
+    lambda old, new, now: idi(old, new, now.outcomes),
+    "paired",
+    place=6,
+)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from riskcore.core.arrays import Floats, compiled
+from riskcore.metrics.catalog import Metric
 from riskcore.metrics.ipcw import IPCWOutcomes
 
 THRESHOLDS = np.arange(1, 100) / 100
@@ -44,3 +45,14 @@ def _weight_above(risk: Floats, case: np.ndarray, weight: Floats, thresholds: Fl
             total += binned[group, at]
             above[group, at - 1] = total
     return above
+
+
+METRIC = Metric(
+    "net_benefit",
+    "Net benefit",
+    "Events found by acting at each threshold, less the harm of false alarms.",
+    "Vickers and Elkin 2006; Vickers et al. 2008",
+    lambda risk, now, thresholds: net_benefit(risk, now.outcomes, thresholds),
+    "curve",
+    place=7,
+)

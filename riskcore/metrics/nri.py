@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riskcore.core.arrays import Floats, Ints, compiled
+from riskcore.metrics.catalog import Metric, Scoring
 from riskcore.metrics.ipcw import IPCWOutcomes
 
 
@@ -52,3 +53,23 @@ def _signs(change: Floats) -> Floats:
 def nri(old: Floats | Ints, new: Floats | Ints, outcomes: IPCWOutcomes) -> Improvement:
     """Continuous net reclassification improvement; the total lies between -2 and 2."""
     return improvement(direction(old, new), outcomes)
+
+
+def _with_parts(old: Floats, new: Floats, now: Scoring) -> tuple[float, ...]:
+    found = nri(old, new, now.outcomes)
+    return found.total, *found
+
+
+METRIC = Metric(
+    "nri",
+    "NRI",
+    "The net share of people whose risk moves the right way, however little (-2 to 2). "
+    "Refitting alone can lift it.",
+    "Pencina, D'Agostino and Steyerberg 2011",
+    _with_parts,
+    "paired",
+    limits=(-2, 2),
+    digits=2,
+    parts={"nri_events": "NRI among events", "nri_nonevents": "NRI among non-events"},
+    place=5,
+)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from riskcore.core.arrays import Floats
+from riskcore.metrics.catalog import Metric
 from riskcore.metrics.ipcw import IPCWOutcomes
 
 
@@ -17,3 +18,16 @@ def log_oe_influence(risk: Floats, outcomes: IPCWOutcomes) -> Floats:
     return (
         outcomes.with_censoring(outcomes.case_weight) / outcomes.cases - expected / expected.sum()
     )
+
+
+METRIC = Metric(
+    "oe_ratio",
+    "Observed / expected",
+    "Above 1, the predicted risks are too low.",
+    "McLernon et al. 2023",
+    lambda risk, now: oe_ratio(risk, now.outcomes),
+    influence=lambda risk, now: log_oe_influence(risk, now.outcomes) * oe_ratio(risk, now.outcomes),
+    scale="log",
+    ideal=1,
+    place=3,
+)

@@ -10,18 +10,6 @@ from riskcore.core.arrays import Floats
 from riskcore.report import style
 from riskcore.schedules.schedule import label
 
-METRIC_TITLES = {
-    "auc": "AUC",
-    "delta_auc": "Gain in AUC",
-    "brier": "Brier score",
-    "delta_brier": "Change in Brier score",
-    "oe_ratio": "Observed / expected",
-    "calibration_slope": "Calibration slope",
-    "nri": "NRI",
-    "nri_events": "NRI among events",
-    "nri_nonevents": "NRI among non-events",
-    "idi": "IDI",
-}
 _SMOOTHING = 0.02  # SD of the kernel, in risk
 
 

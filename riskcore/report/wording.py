@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from riskcore.core.spec import duration
 from riskcore.core.words import listed, times
 from riskcore.evaluation.risk_models.spec import ModelSpec
-from riskcore.evaluation.spec import EvaluationSpec
+from riskcore.evaluation.spec import Evaluation
 from riskcore.evaluation.verdict import JUDGED_EVENTS
 from riskcore.schedules.rules import Rule
 
@@ -17,11 +17,6 @@ FEATURES = {
     "max": "maximum",
     "level": "mixed-model level",
     "slope": "mixed-model slope",
-}
-KINDS = {
-    "landmark_cox": "landmark Cox model",
-    "time_dependent_cox": "time-dependent Cox model",
-    "weibull": "Weibull model",
 }
 VALIDATIONS = {
     "cross_validation": "Cross-validation by person",
@@ -44,42 +39,36 @@ def visits_in_words(visits: Mapping[str, Iterable[float]], markers: int, rule: R
 def model_in_words(model: ModelSpec, has_age: bool = True) -> str:
     scale = "age" if model.on_age(has_age) else "time since entry"
     adjusted = " and age as a predictor" if has_age and not model.on_age(has_age) else ""
-    stacked = (
-        " The landmarks were stacked, each with its own baseline hazard and censored at the "
-        "horizon; coefficients were allowed to drift between landmarks under a random-walk prior "
-        "whose variance was chosen by marginal likelihood."
-    )
     shape = {
         "linear": "as straight lines",
         "restricted_cubic": f"as restricted cubic splines with {model.knots} knots",
         "pspline": "as penalised splines with 1 to 5 degrees of freedom, chosen per term by AIC",
     }[model.shape]
     return (
-        f"For each schedule we fitted a {KINDS[model.kind]} with {scale} as the time scale"
+        f"For each schedule we fitted a {model.family.label} with {scale} as the time scale"
         f"{adjusted}. Each marker entered through its {listed(FEATURES[f] for f in model.features)}"
         f", from the measurements that the schedule kept, {shape}."
-        + (stacked if model.kind == "landmark_cox" else "")
+        + f" {model.family.methods}".rstrip()
     )
 
 
-def evaluation_in_words(evaluation: EvaluationSpec) -> str:
-    """For an evaluation with its defaults filled in."""
+def evaluation_in_words(evaluation: Evaluation) -> str:
     scored = {
         "cross_validation": f"in {evaluation.folds}-fold cross-validation by person, with pairs "
         "for the AUC formed within folds",
         "fresh": "in a fresh cohort from the same scenario",
         "temporal": "on follow-up after the landmark, the model having been fitted to that before",
         "apparent": "in the people that the model was fitted to, which is optimistic",
-    }[evaluation.validation or "cross_validation"]
+    }[evaluation.validation]
     return (
-        f"At {times(evaluation.landmarks or (0,))} since entry, the risk over the next "
-        f"{duration(evaluation.horizon or 0)} was predicted for everyone still at risk, from "
+        f"At {times(evaluation.landmarks)} since entry, the risk over the next "
+        f"{duration(evaluation.horizon)} was predicted for everyone still at risk, from "
         f"visits up to then. Predictions were scored {scored}. Censoring within the horizon was "
         "handled by inverse-probability weights."
     )
 
 
-def verdict_in_words(evaluation: EvaluationSpec) -> str:
+def verdict_in_words(evaluation: Evaluation) -> str:
     return (
         "A schedule's loss is its AUC below that of the best schedule, averaged over the landmarks "
         f"from where the schedules part that have at least {JUDGED_EVENTS} events. The cheapest "

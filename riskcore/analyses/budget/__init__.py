@@ -10,7 +10,7 @@ from riskcore.analyses.budget.scoring import FINAL, SEARCH, Draw, Scoreboard
 from riskcore.analyses.budget.search import Choice, Search, first_designs
 from riskcore.analyses.budget.size import find_sizes
 from riskcore.analyses.budget.space import Space
-from riskcore.analyses.budget.spec import BudgetSpec
+from riskcore.analyses.budget.spec import BudgetSpec, ResolvedBudgetSpec
 from riskcore.analyses.budget.subcohort import subcohort_table
 from riskcore.analyses.budget.whom import best_rules, yardstick
 from riskcore.core.result import Result, Step
@@ -22,7 +22,7 @@ SKETCH_PEOPLE = 2000
 REDRAW_SECONDS = 0.7
 
 
-def steps(spec: BudgetSpec, data: None = None) -> Iterator[Step[BudgetSpec]]:
+def steps(spec: BudgetSpec, data: None = None) -> Iterator[Step[ResolvedBudgetSpec]]:
     space = Space.of(spec)
     result, due = _sketch(space), 0.0
     yield Step(0.0, "Trying designs", result)
@@ -34,7 +34,7 @@ def steps(spec: BudgetSpec, data: None = None) -> Iterator[Step[BudgetSpec]]:
         yield Step(0.5 * done, doing, result)
 
     choice, result = search.choice, _provisional(search)
-    designs, draws = tables.finalists(space, choice), space.spec.replicates or 0
+    designs, draws = tables.finalists(space, choice), space.spec.replicates
     final = Scoreboard(space, FINAL, max(d.people for d in designs))
     doing = "Scoring the finalists on new simulated studies"
     yield from _staged(final.fill(designs, draws), 0.5, 0.7, doing, result)
@@ -65,8 +65,8 @@ def _staged(
     start: float,
     end: float,
     doing: str,
-    result: Result[BudgetSpec],
-) -> Generator[Step[BudgetSpec], None, T]:
+    result: Result[ResolvedBudgetSpec],
+) -> Generator[Step[ResolvedBudgetSpec], None, T]:
     """Report the progress of one stage, and hand on what it returns."""
     while True:
         try:
@@ -76,7 +76,7 @@ def _staged(
         yield Step(start + (end - start) * done, doing, result)
 
 
-def _sketch(space: Space) -> Result[BudgetSpec]:
+def _sketch(space: Space) -> Result[ResolvedBudgetSpec]:
     """The usual designs on one small study, run here so that it never waits for a worker."""
     draw, designs = Draw(space, SEARCH, SKETCH_PEOPLE, SKETCH_PEOPLE), first_designs(space)
     search = Search(space)
@@ -85,7 +85,7 @@ def _sketch(space: Space) -> Result[BudgetSpec]:
     return _provisional(search)
 
 
-def _provisional(search: Search) -> Result[BudgetSpec]:
+def _provisional(search: Search) -> Result[ResolvedBudgetSpec]:
     choice = search.choice
     # On so few draws nearly everything is tied, and the cheapest of the tied would be poor advice.
     choice = replace(choice, tied=(choice.best,) if choice.best else ())
@@ -94,7 +94,7 @@ def _provisional(search: Search) -> Result[BudgetSpec]:
     return Result(spec, words.provisional(designs), {"designs": designs}, {"state": "searching"})
 
 
-def _scored(search: Search, choice: Choice, final: Scoreboard) -> Result[BudgetSpec]:
+def _scored(search: Search, choice: Choice, final: Scoreboard) -> Result[ResolvedBudgetSpec]:
     space, designs = search.space, tables.designs_table(final, choice)
     ahead, advice = tables.overtaken(final, choice), designs.schedule[designs.recommended]
     summary = {

@@ -9,8 +9,8 @@ import numpy as np
 from riskcore.analyses.budget.space import Design, Space
 from riskcore.core.cohort import EVENT, Cohort
 from riskcore.errors import FitError
-from riskcore.evaluation.risk_models.effects import Effects
 from riskcore.evaluation.risk_models.follow_up import visit_intervals
+from riskcore.evaluation.risk_models.hazard_fit import HazardFit
 from riskcore.evaluation.risk_models.spec import ModelSpec
 from riskcore.evaluation.risk_models.trainer import Trainer
 from riskcore.models import newton
@@ -45,7 +45,7 @@ class Dilution:
         schedule, weight = self.space.schedule(design).learned(study), np.ones(len(study))
         try:
             trainer = Trainer(schedule.apply(study), self.follow_up, MODEL, weight)
-            effects = Effects(trainer, trainer.fit(weight, newton.ROUGH))
+            effects = HazardFit(trainer, trainer.fit(weight, newton.ROUGH), horizon=0)
         except FitError:
             return NO_ESTIMATE
         terms = {term: (column, scale) for column, term, scale in effects.straight_terms()}

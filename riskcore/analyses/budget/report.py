@@ -3,7 +3,7 @@
 import pandas as pd
 
 from riskcore.analyses.budget import charts
-from riskcore.analyses.budget.spec import BudgetSpec
+from riskcore.analyses.budget.spec import ResolvedBudgetSpec
 from riskcore.analyses.budget.words import (
     OBJECTIVES,
     design_in_words,
@@ -22,7 +22,7 @@ from riskcore.report.exhibit import Exhibit
 from riskcore.report.scenario import describe
 from riskcore.schedules.rules import WHOM
 
-Searched = Result[BudgetSpec]
+Searched = Result[ResolvedBudgetSpec]
 
 TIED = "A tied design cannot be told from the recommended one."
 
@@ -82,7 +82,7 @@ def design(result: Searched, index: int | None = None) -> Exhibit:
         "Every marker" if spec.markers[1:] else spec.markers[0]: row.schedule
     }
     years = {m: [float(t) for t in at.split() if t != "never"] for m, at in typed.items()}
-    chart = charts.measurements(years, (0.0, *(spec.budget.candidate_times or ())))
+    chart = charts.measurements(years, (0.0, *(spec.budget.candidate_times)))
     caption = f"Measuring {design_in_words(row)} {outcome_in_words(spec, row)}. {_standing(row)}"
     caption += f" {TIED}" if row.tied else ""
     table = pd.DataFrame({"Marker": list(typed), "Years since entry": list(typed.values())})
@@ -124,8 +124,8 @@ def further_visits(result: Searched) -> Exhibit:
     caption = (
         f"Each row against the one above, the first against baseline only, in "
         f"{visits.people[0]:,} people; all visits may move when one is added. True positives are "
-        f"events in the study foreseen by a risk of {100 * (spec.budget.threshold or 0):.3g}% or "
-        f"more within {duration(spec.evaluation.horizon or 0)}, net of false alarms as in net "
+        f"events in the study foreseen by a risk of {100 * (spec.budget.threshold):.3g}% or "
+        f"more within {duration(spec.evaluation.horizon)}, net of false alarms as in net "
         "benefit, with 95% limits of simulation error."
     )
     return Exhibit("What each further visit adds", caption, table=table)
@@ -261,8 +261,8 @@ def methods(result: Searched) -> dict[str, str]:
     )
     fitted = (
         f"{wording.model_in_words(spec.model)} Risk over the next "
-        f"{duration(spec.evaluation.horizon or 0)} was predicted at "
-        f"{times(spec.evaluation.landmarks or ())}. Fresh people counted as cases in "
+        f"{duration(spec.evaluation.horizon)} was predicted at "
+        f"{times(spec.evaluation.landmarks)}. Fresh people counted as cases in "
         "proportion to their true chance of the event."
     )
     if budget.objective == "se":
@@ -273,7 +273,7 @@ def methods(result: Searched) -> dict[str, str]:
         )
     return {
         "Aims": f"To choose {listed(varied)} that make best use of the money. Visits "
-        f"after baseline were possible at {times(budget.candidate_times or ())}.",
+        f"after baseline were possible at {times(budget.candidate_times)}.",
         "Data-generating mechanism": describe(spec.scenario),
         "Costs": f"Each person cost {budget.cost_per_person:g}, each visit "
         f"{budget.cost_per_visit:g}, each measurement {each} and each wave "

@@ -12,17 +12,15 @@ from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import stdtrit
 
 from riskcore.analyses.budget.dilution import NO_ESTIMATE, Dilution
 from riskcore.analyses.budget.space import Design, Space
 from riskcore.core.arrays import Floats
 from riskcore.core.cohort import EVENT, Cohort
+from riskcore.evaluation.draws import Moments
 from riskcore.evaluation.evaluator import LandmarkEvaluator
-from riskcore.metrics.auc import auc
-from riskcore.metrics.brier import brier
+from riskcore.metrics.catalog import Scoring, catalog
 from riskcore.metrics.ipcw import IPCWOutcomes
-from riskcore.metrics.net_benefit import net_benefit
 from riskcore.runtime.replicates import generator, in_parallel
 from riskcore.schedules.history import rows_at
 from riskcore.simulate import Truth, draw_truth, observe
@@ -37,11 +35,7 @@ DESIGNS_PER_JOB = 12  # enough to outweigh drawing the people, few enough to tak
 # Each stage has draws of its own.
 SEARCH, FINAL, SIZE = 0, 100_000, 200_000
 
-_METRICS = {
-    "auc": lambda risk, outcomes, _: auc(risk, outcomes),
-    "net_benefit": lambda *arguments: net_benefit(*arguments)[0],
-    "brier": lambda risk, outcomes, _: brier(risk, outcomes),
-}
+_METRICS = ("auc", "net_benefit", "brier")
 
 
 class Draw:
@@ -72,8 +66,8 @@ class Draw:
     def _outcomes(self) -> list[IPCWOutcomes]:
         """Per landmark: everyone at risk as a case, and then again as a control."""
         found, evaluation = [], self.spec.evaluation
-        for landmark in evaluation.landmarks or ():
-            chance = true_risk(self.truth, landmark, evaluation.horizon or 0.0, foresight=True)
+        for landmark in evaluation.landmarks:
+            chance = true_risk(self.truth, landmark, evaluation.horizon, foresight=True)
             chance = chance[rows_at(self.fresh, landmark).person]
             case = np.repeat([EVENT, 0], len(chance))
             found.append(IPCWOutcomes.binary(case, np.append(chance, 1 - chance)))
@@ -107,8 +101,11 @@ class Draw:
             # A study that cannot fit its model can only give everyone the same risk.
             same = np.full(len(outcomes.case), outcomes.observed_risk)
             twice = same if risk is None else np.tile(risk, 2)
-            for metric, values in scores.items():
-                values.append(_METRICS[metric](twice, outcomes, threshold))
+            now = Scoring(outcomes, None, threshold)
+            for name, values in scores.items():
+                metric = catalog()[name]
+                at = [threshold] if metric.form == "curve" else []
+                values.append(np.asarray(metric.estimator(twice, now, *at)).item())
         found = {metric: float(np.mean(values)) for metric, values in scores.items()}
         if "net_benefit" in scores:
             at_risk = np.array([outcomes.total for outcomes in self._outcomes]) / len(self.fresh)
@@ -176,7 +173,4 @@ class Scoreboard:
 
 def reach(values: Floats, level: float = 0.975) -> Floats:
     """Half the Monte Carlo interval of the mean over the last axis."""
-    draws = values.shape[-1]
-    if draws < 2:
-        return np.full(values.shape[:-1], np.nan)
-    return stdtrit(draws - 1, level) * values.std(axis=-1, ddof=1) / np.sqrt(draws)
+    return Moments.of(np.moveaxis(values, -1, 0), least=1).mc_half_width(level)

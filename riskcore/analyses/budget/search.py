@@ -165,7 +165,7 @@ class Search:
 
     def _race(self, contests: Sequence[Contest]) -> Iterator[float]:
         """Double the draws again and again, each time dropping those who are clearly behind."""
-        usual = self.space.spec.replicates or 0
+        usual = self.space.spec.replicates
         levels = [FIRST_DRAWS * 2**k for k in range(1, (4 * usual // FIRST_DRAWS).bit_length())]
         for index, draws in enumerate(levels):
             open_ = [contest for contest in contests if self._is_open(contest, draws)]
@@ -175,7 +175,7 @@ class Search:
             self.enter(dict.fromkeys(open_, [self.space.baseline, *field]), draws)
 
     def _is_open(self, contest: Contest, draws: int) -> bool:
-        left, usual = len(self.running[contest]), self.space.spec.replicates or 0
+        left, usual = len(self.running[contest]), self.space.spec.replicates
         if contest.target and draws <= usual:  # the last one left must still prove itself
             return left > 0
         if left < 2 or not (contest.close or draws <= usual / 2):

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskcore.analyses.budget.spec import BudgetSpec
+from riskcore.analyses.budget.spec import BudgetSpec, ResolvedBudgetSpec
 from riskcore.core.arrays import Bools, Floats, Ints
 from riskcore.core.cohort import EVENT, SAME_TIME
 from riskcore.errors import SpecError
+from riskcore.schedules.cost import Prices
 from riskcore.schedules.rules import Rule
 from riskcore.schedules.schedule import WAVE_MATCH, Schedule
 from riskcore.simulate import Scenario, draw_truth
@@ -48,19 +49,19 @@ class Design(NamedTuple):
 class Space:
     """A pattern is a table of marker by wave; functions of patterns take a stack of them."""
 
-    spec: BudgetSpec  # with every default filled in
+    spec: ResolvedBudgetSpec
     waves: Floats
     attending: Floats  # per wave: the share of those recruited
     event_share: float  # of those recruited, over the whole follow-up
 
     @classmethod
-    def of(cls, spec: BudgetSpec) -> "Space":
-        spec = spec.filled()
-        waves = np.array([0.0, *(spec.budget.candidate_times or ())])
+    def of(cls, typed: BudgetSpec) -> "Space":
+        spec = typed.resolved()
+        waves = np.array([0.0, *(spec.budget.candidate_times)])
         # The same people whatever the seed: an expected cost belongs to the scenario.
         rng, people = np.random.default_rng(0), PILOT_VALUES // _values_each(spec.scenario, waves)
         truth = draw_truth(spec.scenario.changed(people=min(max(people, 2000), 100_000)), rng)
-        last = max(spec.evaluation.landmarks or ())
+        last = max(spec.evaluation.landmarks)
         if (truth.end > last).mean() < 0.02:
             raise SpecError(
                 f"Hardly anybody is still followed at year {last:g}. Choose earlier landmarks, "
@@ -124,11 +125,11 @@ class Space:
 
     def costs(self, patterns: Bools, attending: Floats | None = None) -> tuple[Floats, Floats]:
         """The expected cost of the waves, and of each person recruited, at today's value."""
-        budget, prices = self.spec.budget, self.spec.budget.cost_per_marker
-        each = [prices[m] if isinstance(prices, dict) else prices for m in self.spec.markers]
+        budget = self.spec.budget
+        prices = Prices.of(budget.cost_per_visit, budget.cost_per_marker, self.spec.markers)
         worth = (1 + budget.discount_rate) ** -self.waves
         opened = patterns.any(axis=-2)
-        visit = budget.cost_per_visit * opened + np.array(each) @ patterns
+        visit = prices.cost(opened, patterns)
         paid = worth * (self.attending if attending is None else attending)
         return budget.cost_per_wave * (opened @ worth), budget.cost_per_person + visit @ paid
 

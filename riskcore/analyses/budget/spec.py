@@ -5,12 +5,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from riskcore.analyses.simulate.spec import check_landmarks, every, filled_evaluation
+from riskcore.analyses.simulate.spec import check_landmarks, every, resolved_evaluation
 from riskcore.core.cohort import SAME_TIME
 from riskcore.core.spec import Spec, Study, Years, duration
 from riskcore.errors import SpecError
 from riskcore.evaluation.risk_models.spec import ModelSpec
-from riskcore.evaluation.spec import EvaluationSpec
+from riskcore.evaluation.spec import Evaluation, EvaluationSpec
 from riskcore.simulate import Scenario
 from riskcore.simulate.presets import FIRST, PRESETS
 from riskcore.simulate.scenario import MAX_PEOPLE
@@ -217,10 +217,10 @@ class BudgetSpec(Study, frozen=True):
         fewest, most = self.size_range
         return min(max(self.scenario.people, fewest), most)
 
-    def filled(self) -> "BudgetSpec":
+    def resolved(self) -> "ResolvedBudgetSpec":
         """With the defaults that need no simulation; refused if settings cannot go together."""
         budget, scenario = self.budget, self.scenario
-        evaluation = filled_evaluation(self.evaluation, scenario.follow_up)
+        evaluation = resolved_evaluation(self.evaluation, scenario.follow_up)
         few = 1 < len(self.markers) <= MAX_VARIED_MARKERS
         defaults = {
             "candidate_times": self._usual_candidates(evaluation),
@@ -229,27 +229,39 @@ class BudgetSpec(Study, frozen=True):
             "marker": self.markers[0],
         }
         unset = {key: value for key, value in defaults.items() if getattr(budget, key) is None}
-        spec = self.model_copy(
-            update={
-                "budget": budget.model_copy(update=unset),
-                "evaluation": evaluation,
-                "replicates": self.replicates or min(max(80_000 // scenario.people, 12), 32),
-            }
+        spec = self.narrowed(
+            ResolvedBudgetSpec,
+            budget=budget.narrowed(ResolvedBudget, **unset),
+            evaluation=evaluation,
+            replicates=self.replicates or min(max(80_000 // scenario.people, 12), 32),
         )
         _refuse_misfits(spec)
         return spec
 
-    def _usual_candidates(self, evaluation: EvaluationSpec) -> tuple[float, ...]:
-        last = max(evaluation.landmarks or ())
+    def _usual_candidates(self, evaluation: Evaluation) -> tuple[float, ...]:
+        last = max(evaluation.landmarks)
         if self.budget.objective == "se":
             last = self.scenario.follow_up - 1e-6
         step = min(self.scenario.step, 1.0)
         return every(step * max(math.ceil(last / step / USUAL_CANDIDATES - SAME_TIME), 1), last)[1:]
 
 
-def _refuse_misfits(spec: BudgetSpec) -> None:
+class ResolvedBudget(Budget, frozen=True):
+    candidate_times: tuple[float, ...]
+    vary_markers: bool
+    threshold: float
+    marker: str
+
+
+class ResolvedBudgetSpec(BudgetSpec, frozen=True):
+    replicates: int
+    budget: ResolvedBudget
+    evaluation: Evaluation
+
+
+def _refuse_misfits(spec: ResolvedBudgetSpec) -> None:
     budget, follow_up = spec.budget, spec.scenario.follow_up
-    landmarks = spec.evaluation.landmarks or ()
+    landmarks = spec.evaluation.landmarks
     if spec.evaluation.validation != "fresh":
         raise SpecError("A budget search scores designs on fresh people. Remove 'validation'.")
     check_landmarks(spec.evaluation, follow_up)

@@ -9,7 +9,7 @@ import pandas as pd
 from riskcore.analyses.budget.scoring import FAILED, LOWER_IS_BETTER, Scoreboard
 from riskcore.analyses.budget.search import Choice
 from riskcore.analyses.budget.space import Design, Space
-from riskcore.analyses.budget.spec import BudgetSpec
+from riskcore.analyses.budget.spec import ResolvedBudgetSpec
 from riskcore.analyses.simulate.spec import name_of
 from riskcore.core.spec import duration
 from riskcore.core.words import listed, times
@@ -31,7 +31,7 @@ def money(amount: float) -> str:
     return f"{amount:,.0f}" if amount >= 100 else f"{amount:.3g}"
 
 
-def figure(spec: BudgetSpec, value: float) -> str:
+def figure(spec: ResolvedBudgetSpec, value: float) -> str:
     """A score or a gain, with more decimals where it would otherwise lose its digits."""
     usual = _DECIMALS[spec.budget.objective]
     needed = 1 - math.floor(math.log10(abs(value))) if abs(value) > 1e-7 else 0
@@ -60,7 +60,7 @@ def when(schedule: str) -> str:
     return f"at {times(years)}"
 
 
-def outcome_in_words(spec: BudgetSpec, row: pd.Series) -> str:
+def outcome_in_words(spec: ResolvedBudgetSpec, row: pd.Series) -> str:
     name = OBJECTIVES[spec.budget.objective]
     score = f"{'an' if name == 'AUC' else 'a'} {name} of {figure(spec, row.estimate)}"
     same = "" if row.people == spec.people else f" in {spec.people:,} people"
@@ -116,7 +116,7 @@ def _buys_nothing(space: Space, total: float) -> str:
     )
 
 
-def _for_target(spec: BudgetSpec, designs: pd.DataFrame) -> str:
+def _for_target(spec: ResolvedBudgetSpec, designs: pd.DataFrame) -> str:
     budget, name = spec.budget, OBJECTIVES[spec.budget.objective]
     target = f"the target {name} of {budget.target or 0:g}"
     if budget.target_gain:
@@ -184,8 +184,8 @@ def notes(board: Scoreboard, designs: pd.DataFrame, ahead: Design | None) -> tup
     else:
         found.append(
             "The best timing depends on when predictions are made: here at "
-            f"{times(spec.evaluation.landmarks or ())}, all counting equally, each of the "
-            f"risk within {duration(spec.evaluation.horizon or 0)}."
+            f"{times(spec.evaluation.landmarks)}, all counting equally, each of the "
+            f"risk within {duration(spec.evaluation.horizon)}."
         )
     found.append(
         "Intervals show the simulation's own error, not doubt about the assumptions. Try a higher "

@@ -9,14 +9,14 @@ import pandas as pd
 
 from riskcore.analyses.compare import describe, evidence, fits, sensitivity
 from riskcore.analyses.compare.notes import notes, untested
-from riskcore.analyses.compare.spec import CompareSpec
+from riskcore.analyses.compare.spec import CompareSpec, ResolvedCompareSpec
 from riskcore.core.cohort import EVENT, Cohort
 from riskcore.core.result import Result, Step
 from riskcore.errors import SpecError
 from riskcore.evaluation.comparison import Comparison
 from riskcore.evaluation.evaluator import LandmarkEvaluator
 from riskcore.evaluation.risk_models.design import learns
-from riskcore.evaluation.uncertainty import REFITTED, refitted_scores
+from riskcore.evaluation.uncertainty import needing_refits, refitted_scores
 from riskcore.io import Loaded
 from riskcore.io.spec import setting
 from riskcore.runtime.replicates import in_parallel
@@ -28,10 +28,10 @@ MAX_COLUMNS = 400
 TOLERANCE = 1e-6  # of the fits whose coefficients are shown
 
 
-def steps(spec: CompareSpec, data: Loaded) -> Iterator[Step[CompareSpec]]:
+def steps(typed: CompareSpec, data: Loaded) -> Iterator[Step[ResolvedCompareSpec]]:
     """The verdict comes first, then the details, then the intervals that need refits."""
-    data = data.with_everyone() if spec.missing == "impute" else data
-    spec = _filled(spec, data)
+    data = data.with_everyone() if typed.missing == "impute" else data
+    spec = _resolved(typed, data)
     cohort = data.cohort
     schedules = [
         make_schedule(name, typed, cohort.waves, list(cohort.markers), spec.seed)
@@ -47,7 +47,9 @@ def steps(spec: CompareSpec, data: Loaded) -> Iterator[Step[CompareSpec]]:
         predictions.append(prediction)
         yield Step(0.2 * len(predictions) / len(schedules), "Fitting the models")
 
-    effort, staleness = describe.effort(evaluator, schedules, spec.cost_per_visit, spec.prices)
+    effort, staleness = describe.effort(
+        evaluator, schedules, spec.cost_per_visit, spec.cost_per_marker
+    )
     effort = effort if spec.priced else effort.drop(columns="cost")
     found = Comparison.of(
         evaluator, schedules, predictions, effort.iloc[:, -1].to_numpy(dtype=float)
@@ -93,7 +95,7 @@ def steps(spec: CompareSpec, data: Loaded) -> Iterator[Step[CompareSpec]]:
             result = _with(result, {"sensitivity": pd.DataFrame(varied)})
             yield Step(0.35 + 0.15 * len(varied) / len(others), "Trying other choices", result)
 
-    if spec.resamples and set(REFITTED).intersection(spec.evaluation.metrics):
+    if spec.resamples and needing_refits(spec.evaluation.metrics):
         begun = 0.52 if spec.sensitivity else 0.35
         for done, reach in found.resample(spec.resamples, spec.seed):
             if reach:
@@ -102,7 +104,9 @@ def steps(spec: CompareSpec, data: Loaded) -> Iterator[Step[CompareSpec]]:
     yield Step(1.0, "Done", result)
 
 
-def _with(result: Result[CompareSpec], tables: dict[str, pd.DataFrame]) -> Result[CompareSpec]:
+def _with(
+    result: Result[ResolvedCompareSpec], tables: dict[str, pd.DataFrame]
+) -> Result[ResolvedCompareSpec]:
     return replace(result, tables=result.tables | tables)
 
 
@@ -123,7 +127,7 @@ def _about(found: Comparison) -> dict[str, object]:
     }
 
 
-def _filled(spec: CompareSpec, data: Loaded) -> CompareSpec:
+def _resolved(spec: CompareSpec, data: Loaded) -> ResolvedCompareSpec:
     """Refuse what cannot be compared, and fill in the defaults that depend on the data."""
     if not data.has_outcome:
         raise SpecError(
@@ -138,31 +142,31 @@ def _filled(spec: CompareSpec, data: Loaded) -> CompareSpec:
             "Some people have no age, which is never imputed. Leave out the people "
             "without a baseline value, or fill in their age."
         )
-    if unknown := [name for name in spec.prices if name not in cohort.markers]:
+    if unknown := [name for name in spec.cost_per_marker if name not in cohort.markers]:
         raise SpecError(
-            f"'prices' names '{unknown[0]}'. Choose among: {', '.join(cohort.markers)}."
+            f"'cost_per_marker' names '{unknown[0]}'. Choose among: {', '.join(cohort.markers)}."
         )
     on_age = spec.model.on_age(cohort.age is not None)
     filled = {
         "cohort": data.spec,
         "model": spec.model.model_copy(update={"time_scale": "age" if on_age else "follow_up"}),
-        "evaluation": spec.evaluation.filled_from(cohort),
+        "evaluation": spec.evaluation.resolved_for(cohort),
         "schedules": spec.schedules_for(len(cohort.waves)),
     }
-    spec = spec.model_copy(update=filled)
-    _refuse_too_large(spec, cohort)
-    return spec
+    resolved = spec.narrowed(ResolvedCompareSpec, **filled)
+    _refuse_too_large(resolved, cohort)
+    return resolved
 
 
-def _refuse_too_large(spec: CompareSpec, cohort: Cohort) -> None:
+def _refuse_too_large(spec: ResolvedCompareSpec, cohort: Cohort) -> None:
     def width(names: dict[str, np.ndarray]) -> int:
         return sum(max(len(cohort.levels.get(name, ())) - 1, 1) for name in names)
 
-    model, landmarks = spec.model, spec.evaluation.landmarks or ()
+    model, landmarks = spec.model, spec.evaluation.landmarks
     terms = width(cohort.markers) * len(model.features) + width(cohort.fixed) + 1
     columns = terms * {"linear": 1, "restricted_cubic": model.knots - 1, "pspline": 8}[model.shape]
     rows = sum(int((cohort.end > landmark).sum()) for landmark in landmarks)
-    rows += 0 if model.kind == "landmark_cox" else len(cohort.time)
+    rows += 0 if model.family.fits_landmarks else len(cohort.time)
     relearned = spec.evaluation.validation == "cross_validation" and (
         learns(cohort, model) or any(isinstance(s, Remeasure) for s in spec.schedules.values())
     )

@@ -12,6 +12,7 @@ from riskcore.evaluation.evaluator import LandmarkEvaluator
 from riskcore.metrics.influence import Z95, standard_error
 from riskcore.metrics.ipcw import IPCWOutcomes
 from riskcore.metrics.repeats import by_wave, wave_pairs
+from riskcore.schedules.cost import Prices
 from riskcore.schedules.schedule import Schedule
 
 
@@ -95,7 +96,7 @@ def effort(
         each = [np.add.reduceat(share * own, firsts) for own in taken.values()]
         visits = np.max([np.zeros(len(firsts)), *each], axis=0).sum()
         counts = {name: share @ own for name, own in taken.items()}
-        cost = cost_per_visit * visits + sum(prices.get(name, 0) * n for name, n in counts.items())
+        cost = Prices.of(cost_per_visit, prices, counts).cost(visits, list(counts.values()))
         spent.append((schedule.name, visits, sum(counts.values()), cost))
         if taken:
             index = np.arange(len(share))

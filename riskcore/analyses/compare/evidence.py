@@ -10,10 +10,16 @@ from riskcore.core.cohort import COMPETING
 from riskcore.core.words import risk_bands
 from riskcore.evaluation.comparison import Comparison
 from riskcore.evaluation.draws import worst_losses
-from riskcore.evaluation.scores import varies
-from riskcore.evaluation.tables import averaged, curves_table, metrics_table, with_differences
+from riskcore.evaluation.tables import (
+    averaged,
+    curves_table,
+    score_tables,
+    with_differences,
+)
 from riskcore.evaluation.uncertainty import HalfWidths, bounds
 from riskcore.metrics.calibration import calibration_groups
+from riskcore.metrics.calibration_slope import varies
+from riskcore.metrics.catalog import catalog
 from riskcore.metrics.influence import Z95
 from riskcore.metrics.net_benefit import positives
 from riskcore.metrics.nri_categorical import reclassification
@@ -25,7 +31,7 @@ def scores(found: Comparison, refitted: dict[str, Floats], reach: HalfWidths) ->
     """`refitted` are the estimates of `intervals.refitted_scores`."""
     evaluator, names = found.evaluator, found.verdict.names
     metrics = with_differences(found.scores.metrics)
-    metrics |= {m: refitted[m] for m in ("nri_categorical",) if m in refitted}
+    metrics |= {m: refitted[m] for m in catalog() if catalog()[m].detail_of and m in refitted}
     grid = evaluator.evaluation.threshold_grid
     benefit = bounds({m: v for m, v in refitted.items() if "net_benefit" in m}, reach.by_landmark)
 
@@ -44,18 +50,15 @@ def scores(found: Comparison, refitted: dict[str, Floats], reach: HalfWidths) ->
     ]
     for reference, table in zip(names, differences, strict=False):
         table.insert(1, "reference", reference)
-    treat_all = curves_table(
-        ["all"], evaluator.landmarks, grid, estimate=found.scores.treat_all[None]
+    tables = score_tables(
+        names,
+        evaluator.evaluation,
+        bounds(metrics, reach.by_landmark),
+        bounds(averaged(metrics, found.judged), reach.overall),
+        curves("net_benefit"),
+        {"estimate": found.scores.treat_all},
     )
-    return {
-        "metrics": metrics_table(names, evaluator.landmarks, **bounds(metrics, reach.by_landmark)),
-        "overall": metrics_table(
-            names, None, **bounds(averaged(metrics, found.judged), reach.overall)
-        ),
-        "net_benefit": curves_table(names, evaluator.landmarks, grid, **curves("net_benefit")),
-        "net_benefit_difference": pd.concat(differences, ignore_index=True),
-        "treat_all": treat_all.drop(columns="schedule"),
-    }
+    return tables | {"net_benefit_difference": pd.concat(differences, ignore_index=True)}
 
 
 def landmarks(found: Comparison) -> pd.DataFrame:

@@ -10,8 +10,8 @@ from riskcore.core.arrays import Floats
 from riskcore.core.cohort import EVENT
 from riskcore.evaluation.coefficients import COLUMNS, coefficient_rows
 from riskcore.evaluation.evaluator import LandmarkEvaluator, Prediction
-from riskcore.evaluation.risk_models.effects import Effects
 from riskcore.evaluation.risk_models.follow_up import visit_intervals
+from riskcore.evaluation.risk_models.hazard_fit import HazardFit
 from riskcore.metrics.influence import Z95
 from riskcore.models import newton
 from riskcore.models.cox.partial import partial_likelihood, sum_over_sets
@@ -39,14 +39,15 @@ Rows = list[tuple[Any, ...]]
 def model_rows(evaluator: LandmarkEvaluator, pair: tuple[Schedule, Prediction]) -> dict[str, Rows]:
     """One schedule's rows of each of TABLES."""
     schedule, prediction = pair
+    coefficients: Rows = list(coefficient_rows(evaluator, schedule.name, prediction))
     if not prediction.effects or not prediction.effects[-1].coef.size:
-        return {}
+        return {"coefficients": coefficients}
     effects = prediction.effects[-1]
     found = {"hazard_ratios": _hazard_ratios(effects), "shapes": _shapes(effects)}
     if evaluator.cohort.weight is None:  # the score test has no version for sampling weights
         found |= _proportionality(evaluator, effects)
     rows = {table: [(schedule.name, *row) for row in own] for table, own in found.items()}
-    return rows | {"coefficients": list(coefficient_rows(evaluator, schedule.name, prediction))}
+    return rows | {"coefficients": coefficients}
 
 
 def model_tables(found: list[dict[str, Rows]]) -> dict[str, pd.DataFrame]:
@@ -56,7 +57,7 @@ def model_tables(found: list[dict[str, Rows]]) -> dict[str, pd.DataFrame]:
     }
 
 
-def _hazard_ratios(effects: Effects) -> Rows:
+def _hazard_ratios(effects: HazardFit) -> Rows:
     """Per 1, or per a power of ten nearer the term's SD. Averaged over landmarks if they drift."""
     design, (coef, covariance) = effects.trainer.design, effects.averaged()
     rows = []
@@ -69,7 +70,7 @@ def _hazard_ratios(effects: Effects) -> Rows:
     return rows
 
 
-def _shapes(effects: Effects) -> Rows:
+def _shapes(effects: HazardFit) -> Rows:
     """Each spline's hazard ratio against the median, over the middle 96% of values."""
     design, (coef, covariance) = effects.trainer.design, effects.averaged()
     if design.shapes is None:
@@ -91,12 +92,13 @@ def _shapes(effects: Effects) -> Rows:
     return rows
 
 
-def _proportionality(evaluator: LandmarkEvaluator, effects: Effects) -> dict[str, Rows]:
+def _proportionality(evaluator: LandmarkEvaluator, effects: HazardFit) -> dict[str, Rows]:
     """In a time-dependent Cox model with the same terms as straight lines.
 
     Stacked landmarks count an event several times, so the test does not apply to them.
     """
-    design, spells = effects.trainer.design, visit_intervals(evaluator.cohort, evaluator.on_age)
+    design = effects.trainer.design
+    spells = visit_intervals(evaluator.cohort, effects.trainer.follow_up.on_age)
     sets, weight = spells.risk_sets(EVENT), np.ones(len(spells.stop))
     X = design.history.at(spells.rows, design.centre, design.scale)
     top = newton.maximise(

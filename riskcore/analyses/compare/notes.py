@@ -10,6 +10,7 @@ from riskcore.core.spec import duration
 from riskcore.core.words import listed, times
 from riskcore.evaluation.comparison import Comparison
 from riskcore.evaluation.evaluator import LandmarkEvaluator
+from riskcore.evaluation.risk_models.hazard_fit import HazardFit
 from riskcore.schedules.schedule import label
 
 _EVENTS_PER_TERM = 10
@@ -95,7 +96,8 @@ def _about_fits(found: Comparison) -> Iterator[str]:
     cohort, widest = found.evaluator.cohort, 0
     unused: dict[str, None] = {}
     for schedule, prediction in zip(found.schedules, found.predictions, strict=True):
-        fits = [effects.fit for effects in prediction.effects] + [p.fit for p in prediction.parts]
+        every = [*prediction.fits, *(part.fitted for part in prediction.parts)]
+        fits = [fitted.fit for fitted in every if isinstance(fitted, HazardFit)]
         if reined_in := sorted({term for fit in fits for term in fit.reined_in}):
             yield (
                 f"{label(schedule.name)}: the effect of {', '.join(reined_in)} grew without limit "

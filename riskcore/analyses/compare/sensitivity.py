@@ -12,7 +12,7 @@ from riskcore.errors import RiskcoreError
 from riskcore.evaluation.comparison import Comparison
 from riskcore.evaluation.evaluator import LandmarkEvaluator
 from riskcore.evaluation.risk_models.spec import ModelSpec
-from riskcore.evaluation.spec import EvaluationSpec
+from riskcore.evaluation.spec import Evaluation
 from riskcore.schedules.schedule import label, quoted
 
 AS_CHOSEN = "As chosen"
@@ -24,7 +24,7 @@ class Variation(NamedTuple):
     name: str
     cohort: Cohort
     model: ModelSpec
-    evaluation: EvaluationSpec
+    evaluation: Evaluation
 
 
 def variations(evaluator: LandmarkEvaluator, rng: np.random.Generator) -> Iterator[Variation]:

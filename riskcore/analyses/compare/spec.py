@@ -2,12 +2,13 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import AliasChoices, Field, model_validator
 
 from riskcore.core.spec import Study
 from riskcore.evaluation.risk_models.spec import ModelSpec
-from riskcore.evaluation.spec import EvaluationSpec
+from riskcore.evaluation.spec import Evaluation, EvaluationSpec
 from riskcore.io import CohortSpec
+from riskcore.schedules.cost import Price
 from riskcore.schedules.schedule import ScheduleSpec
 
 MAX_SCHEDULES = 10
@@ -26,8 +27,6 @@ PAPER = {
     },
     "evaluation": {"validation": "apparent", "landmark_rule": "after_waves"},
 }
-
-Price = Annotated[float, Field(ge=0, le=1e9)]
 
 
 class CompareSpec(Study, frozen=True):
@@ -62,8 +61,11 @@ class CompareSpec(Study, frozen=True):
         description="Paid for each visit at which anything is measured. Without any price, "
         "the cheapest schedule is the one with the fewest measurements.",
     )
-    prices: dict[str, Price] = Field(
-        default={}, title="Price of each marker", description="Paid for each measurement of it."
+    cost_per_marker: dict[str, Price] = Field(
+        default={},
+        validation_alias=AliasChoices("cost_per_marker", "prices"),
+        title="Price of each marker",
+        description="Paid for each measurement of it.",
     )
     resamples: int = Field(
         default=100,
@@ -101,4 +103,8 @@ class CompareSpec(Study, frozen=True):
 
     @property
     def priced(self) -> bool:
-        return bool(self.cost_per_visit or any(self.prices.values()))
+        return bool(self.cost_per_visit or any(self.cost_per_marker.values()))
+
+
+class ResolvedCompareSpec(CompareSpec, frozen=True):
+    evaluation: Evaluation

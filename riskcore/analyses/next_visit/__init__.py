@@ -10,7 +10,7 @@ from riskcore.analyses.next_visit import words
 from riskcore.analyses.next_visit.backtest import NEEDS, Hidden, choose_wave, side_by_side
 from riskcore.analyses.next_visit.gains import Gains
 from riskcore.analyses.next_visit.plan import Future, Plan, make_plan
-from riskcore.analyses.next_visit.spec import NextVisitSpec
+from riskcore.analyses.next_visit.spec import NextVisitSpec, ResolvedNextVisitSpec
 from riskcore.core.cohort import COMPETING, Cohort
 from riskcore.core.result import Result, Step
 from riskcore.errors import RiskcoreError, SpecError
@@ -28,10 +28,10 @@ FIRST_LOOK = 20  # futures behind the first answer
 RESAMPLES = 60  # behind the intervals of the real NRI, IDI and net benefit
 
 
-def steps(spec: NextVisitSpec, data: Loaded) -> Iterator[Step[NextVisitSpec]]:
+def steps(typed: NextVisitSpec, data: Loaded) -> Iterator[Step[ResolvedNextVisitSpec]]:
     need_outcome(data)
     yield Step(0, "Learning how the markers move and act")
-    plan = make_plan(spec.model_copy(update={"cohort": data.spec}), data.cohort)
+    plan = make_plan(typed.model_copy(update={"cohort": data.spec}), data.cohort)
     hidden = choose_wave(plan.spec, data.cohort)
     spec = plan.spec.model_copy(update={"backtest": hidden.wave} if hidden else {})
     share, shown = 0.45 if hidden else 0.9, FIRST_LOOK // 2
@@ -73,7 +73,9 @@ def forecast(plan: Plan) -> Iterator[Gains]:
             yield Gains(plan, futures[:wanted])
 
 
-def _result(spec: NextVisitSpec, gains: Gains, data: Loaded) -> Result[NextVisitSpec]:
+def _result(
+    spec: ResolvedNextVisitSpec, gains: Gains, data: Loaded
+) -> Result[ResolvedNextVisitSpec]:
     tables, forecast = gains.tables(), gains.plan.forecast
     summary = (NO_VERDICT if gains.incomplete else gains.verdict.summary) | {
         "today": spec.today,
@@ -87,10 +89,10 @@ def _result(spec: NextVisitSpec, gains: Gains, data: Loaded) -> Result[NextVisit
 
 
 def _backtest(
-    result: Result[NextVisitSpec], hidden: Hidden, cohort: Cohort
-) -> Generator[Step[NextVisitSpec], None, Result[NextVisitSpec]]:
-    spec = hidden.question(result.spec)
-    plan = make_plan(spec, cohort)
+    result: Result[ResolvedNextVisitSpec], hidden: Hidden, cohort: Cohort
+) -> Generator[Step[ResolvedNextVisitSpec], None, Result[ResolvedNextVisitSpec]]:
+    plan = make_plan(hidden.question(result.spec), cohort)
+    spec = plan.spec
     for gains in forecast(plan):
         yield Step(0.5 + 0.4 * len(gains.futures) / spec.replicates, "Backtest: forecasting")
     evaluator = LandmarkEvaluator(
@@ -110,5 +112,5 @@ def _backtest(
     )
 
 
-def _noted(result: Result[NextVisitSpec], *notes: str) -> Result[NextVisitSpec]:
+def _noted(result: Result[ResolvedNextVisitSpec], *notes: str) -> Result[ResolvedNextVisitSpec]:
     return replace(result, notes=(*notes, *result.notes))

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from riskcore.analyses.next_visit.gains import Gains, spread
+from riskcore.analyses.next_visit.gains import Gains
 from riskcore.analyses.next_visit.plan import round_down
-from riskcore.analyses.next_visit.spec import NextVisitSpec
+from riskcore.analyses.next_visit.spec import NextVisitSpec, ResolvedNextVisitSpec
 from riskcore.core.arrays import Floats
 from riskcore.core.cohort import EVENT, SAME_TIME, Cohort
 from riskcore.core.spec import duration
 from riskcore.errors import SpecError
 from riskcore.evaluation.comparison import Comparison
+from riskcore.evaluation.draws import summarise_pairs
 from riskcore.evaluation.tables import with_differences
 from riskcore.evaluation.verdict import JUDGED_EVENTS
 from riskcore.schedules.schedule import WAVE_MATCH
@@ -34,7 +35,7 @@ class Hidden:
     horizon: float
     events: int  # within the horizon
 
-    def question(self, spec: NextVisitSpec) -> NextVisitSpec:
+    def question(self, spec: ResolvedNextVisitSpec) -> NextVisitSpec:
         """The forecast to make, validated in the only way that the real data can be."""
         validation = spec.evaluation.validation
         when = {
@@ -83,11 +84,10 @@ def hideable(cohort: Cohort, horizon: float) -> list[Hidden]:
     return found
 
 
-def choose_wave(spec: NextVisitSpec, cohort: Cohort) -> Hidden | None:
+def choose_wave(spec: ResolvedNextVisitSpec, cohort: Cohort) -> Hidden | None:
     """By default the first wave after today, or else the latest one with plenty of events."""
     if spec.backtest == "none":
         return None
-    assert spec.today and spec.evaluation.horizon
     options = hideable(cohort, spec.evaluation.horizon)
     if spec.backtest == "auto":
         ahead = [hidden for hidden in options if hidden.visit > spec.today]
@@ -123,7 +123,7 @@ def side_by_side(gains: Gains, real: Comparison) -> pd.DataFrame:
         )
     rows = []
     for metric, (draws, value, step) in found.items():
-        forecast = [float(spread(draws)[key]) for key in ("estimate", "lower", "upper")]
+        forecast = [float(summarise_pairs(draws)[key]) for key in ("estimate", "lower", "upper")]
         rows += [
             (metric, "forecast", *forecast),
             (metric, "observed", value, value - step, value + step),

@@ -10,9 +10,16 @@ import pandas as pd
 from riskcore.analyses.next_visit.plan import PAST, Future, Plan
 from riskcore.core.arrays import Bools, Floats
 from riskcore.core.cohort import SAME_TIME
-from riskcore.evaluation.draws import Columns, by_column, central_range
-from riskcore.evaluation.tables import averaged, curves_table, metrics_table, with_differences
+from riskcore.evaluation.draws import by_column, summarise_pairs
+from riskcore.evaluation.tables import (
+    averaged,
+    curves_table,
+    score_tables,
+    with_differences,
+)
 from riskcore.evaluation.verdict import JUDGED_EVENTS, Verdict, noninferiority_verdict
+from riskcore.metrics.catalog import catalog
+from riskcore.schedules.cost import Prices
 
 SURE = 0.8  # the share of futures in which a cell must be estimable to be reported
 
@@ -69,9 +76,9 @@ class Gains:
         for schedule in self.plan.schedules:
             taken = np.array([waves[len(PAST) :] for waves in schedule.taken.values()])
             visits, each = taken.any(axis=0) @ attending, taken @ attending
-            cost = spec.cost_per_visit * visits + each @ [
-                spec.prices.get(m, 0) for m in schedule.taken
-            ]
+            cost = Prices.of(spec.cost_per_visit, spec.cost_per_marker, schedule.taken).cost(
+                visits, each
+            )
             rows.append({"visits": visits, "measurements": each.sum(), "cost": cost})
         table = pd.DataFrame(rows)
         return table if table["cost"].any() else table.assign(cost=np.nan)
@@ -97,45 +104,42 @@ class Gains:
     def tables(self) -> dict[str, pd.DataFrame]:
         names, marks = self.plan.names, self.landmarks
         scores, grid = [f.scores for f in self.futures], self.plan.spec.evaluation.threshold_grid
-        treat_all = spread(np.array([one.treat_all for one in scores])[:, None])
         at_risk = np.mean([one.at_risk for one in scores], axis=0)
         counts = {"at_risk": at_risk, "events": self.events, "judged": self.judged}
-        return {
-            "choices": self._choices(),
-            "metrics": metrics_table(names, marks, **by_column(spread, self.draws)),
-            "overall": metrics_table(names, None, **by_column(spread, self.overall)),
-            "net_benefit": curves_table(names, marks, grid, **spread(self.benefit)),
-            "net_benefit_gain": curves_table(
-                names[1:], marks, grid, **spread(self.benefit_gain[:, 1:])
-            ),
-            "treat_all": curves_table([""], marks, grid, **treat_all).drop(columns="schedule"),
-            "landmarks": pd.DataFrame({"landmark": marks} | counts),
-        }
+        gain = summarise_pairs(self.benefit_gain[:, 1:])
+        shared = score_tables(
+            names,
+            self.plan.spec.evaluation,
+            by_column(summarise_pairs, self.draws),
+            by_column(summarise_pairs, self.overall),
+            summarise_pairs(self.benefit),
+            summarise_pairs(np.array([one.treat_all for one in scores])),
+        )
+        return (
+            {"choices": self._choices()}
+            | shared
+            | {
+                "net_benefit_gain": curves_table(names[1:], marks, grid, **gain),
+                "landmarks": pd.DataFrame({"landmark": marks} | counts),
+            }
+        )
 
     def _choices(self) -> pd.DataFrame:
         """Each schedule against never measuring again, averaged over the judged landmarks."""
         gain, margin = self.overall["delta_auc"][:, :, 0], self.plan.spec.evaluation.margin
-        beats = spread(np.where(np.isnan(gain), np.nan, gain > margin))["estimate"]
-        table = pd.DataFrame({"schedule": self.plan.names} | spread(gain) | {"chance": beats})
+        beats = summarise_pairs(np.where(np.isnan(gain), np.nan, gain > margin))["estimate"]
+        table = pd.DataFrame(
+            {"schedule": self.plan.names} | summarise_pairs(gain) | {"chance": beats}
+        )
+        paired = [name for name, metric in catalog().items() if metric.form == "paired"]
         others: dict[str, Floats] = {
-            m: draws[:, :, 0] for m, draws in self.overall.items() if m in ("nri", "idi")
+            m: draws[:, :, 0] for m, draws in self.overall.items() if m in paired
         }
         if self.benefit.size:
             at_threshold = self.benefit_gain[..., self.first_threshold]
             others |= averaged({"net_benefit": at_threshold}, self.judged)
         for metric, draws in others.items():
-            found = spread(draws)
+            found = summarise_pairs(draws)
             table[metric] = found["estimate"]
             table[f"{metric}_lower"], table[f"{metric}_upper"] = found["lower"], found["upper"]
         return table.join(self.spending).iloc[1:].reset_index(drop=True)
-
-
-def spread(draws: Floats) -> Columns:
-    """The mean over futures, the range that holds 95% of them, and the mean's Monte Carlo error."""
-    known = np.isfinite(draws)
-    count = np.where(known.mean(axis=0) >= SURE, known.sum(axis=0), np.nan)
-    mean = np.where(known, draws, 0).sum(axis=0) / count
-    pairs = np.add.reduceat(np.where(known, draws - mean, 0), np.arange(0, len(draws), 2))
-    lower, upper = central_range(draws, count)
-    mc_se = np.sqrt((pairs**2).sum(axis=0)) / count
-    return {"estimate": mean, "lower": lower, "upper": upper, "mc_se": mc_se}

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from riskcore.analyses.next_visit.spec import NextVisitSpec, Planned
+from riskcore.analyses.next_visit.spec import NextVisitSpec, Planned, ResolvedNextVisitSpec
 from riskcore.core.arrays import Floats
 from riskcore.core.cohort import CENSORED, SAME_TIME, Cohort
 from riskcore.core.spec import PER_YEAR, duration, natural_unit
 from riskcore.errors import SpecError
 from riskcore.evaluation.evaluator import evaluate
 from riskcore.evaluation.scores import Scores
-from riskcore.evaluation.spec import EvaluationSpec
+from riskcore.evaluation.spec import Evaluation, EvaluationSpec
 from riskcore.io.layouts.waves import find_waves
 from riskcore.io.loaded import without_unused_levels
 from riskcore.schedules.schedule import Schedule
@@ -32,7 +32,7 @@ class Future:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    spec: NextVisitSpec  # with the defaults filled in
+    spec: ResolvedNextVisitSpec
     forecast: Forecast
     schedules: list[Schedule]  # the first measures nothing more
 
@@ -103,8 +103,7 @@ def make_plan(spec: NextVisitSpec, cohort: Cohort) -> Plan:
             f"A schedule has a visit at year {visits[0]:g}, before today (year {today:g}). "
             "List only visits still to come, in years since entry."
         )
-    evaluation = filled_evaluation(spec.evaluation, today, max(visits[-1] - today, gap))
-    assert evaluation.landmarks and evaluation.horizon
+    evaluation = resolved_evaluation(spec.evaluation, today, max(visits[-1] - today, gap))
     until = evaluation.landmarks[-1] + evaluation.horizon
     steps = min(MOST_STEPS, MAX_VALUES // (4 * len(estimate.cohort) * len(simulated)))
     _check_times(today, visits, evaluation.landmarks, until, steps * estimate.frame.step)
@@ -114,11 +113,12 @@ def make_plan(spec: NextVisitSpec, cohort: Cohort) -> Plan:
         for name, by in planned.items()
     ]
     filled = {"today": today, "waves": tuple(past.waves.tolist()), "schedules": typed}
-    spec = spec.model_copy(update=filled | {"evaluation": evaluation})
+    resolved = spec.narrowed(ResolvedNextVisitSpec, evaluation=evaluation, **filled)
     measured = {name: estimate.as_measured(name, v) for name, v in estimate.cohort.markers.items()}
     age = None if past.age is None else estimate.cohort.age
     used = replace(estimate.cohort, age=age, markers=measured)
-    return Plan(spec, Forecast(estimate, used, today, np.maximum(visits, today), until), schedules)
+    forecast = Forecast(estimate, used, today, np.maximum(visits, today), until)
+    return Plan(resolved, forecast, schedules)
 
 
 def _by_marker(
@@ -130,7 +130,9 @@ def _by_marker(
         for name, times in typed.items()
     }
     named = {f"Schedule '{name}'": by for name, by in full.items()}
-    for key, given in (named | {"leave_out": spec.leave_out, "prices": spec.prices}).items():
+    for key, given in (
+        named | {"leave_out": spec.leave_out, "cost_per_marker": spec.cost_per_marker}
+    ).items():
         if unknown := [marker for marker in given if marker not in markers]:
             raise SpecError(
                 f"{key} names '{unknown[0]}', which is not a marker that can be forecast. "
@@ -152,7 +154,7 @@ def _by_marker(
     return {never: {}} | measuring
 
 
-def filled_evaluation(evaluation: EvaluationSpec, today: float, span: float) -> EvaluationSpec:
+def resolved_evaluation(evaluation: EvaluationSpec, today: float, span: float) -> Evaluation:
     filled: dict[str, object] = {}
     if evaluation.landmarks is None:
         filled["landmarks"] = tuple(round(float(today + span * k / 2), 9) for k in range(4))
@@ -160,7 +162,7 @@ def filled_evaluation(evaluation: EvaluationSpec, today: float, span: float) -> 
         "metrics" not in evaluation.model_fields_set
     ):  # it takes a fifth of the time, and adds little
         filled["metrics"] = tuple(m for m in evaluation.metrics if m != "calibration_slope")
-    return evaluation.model_copy(update=filled).filled(1.5 * today, "fresh")
+    return evaluation.model_copy(update=filled).resolved(1.5 * today, "fresh")
 
 
 def _check_past(past: Cohort, today: float) -> None:

@@ -5,17 +5,19 @@ from collections.abc import Sequence
 import pandas as pd
 import plotly.graph_objects as go
 
-from riskcore.analyses.next_visit import NextVisitSpec
+from riskcore.analyses.next_visit.spec import ResolvedNextVisitSpec
 from riskcore.core.result import Result
 from riskcore.core.spec import duration
 from riskcore.core.words import chance, times
-from riskcore.report import charts, estimate, wording
+from riskcore.metrics.catalog import catalog
+from riskcore.report import estimate, wording
 from riskcore.report.cells import with_interval
 from riskcore.report.charts import forest_plot
 from riskcore.report.exhibit import Exhibit
+from riskcore.report.scores import ScoreExhibits
 from riskcore.schedules.schedule import label
 
-Forecast = Result[NextVisitSpec]
+Forecast = Result[ResolvedNextVisitSpec]
 FOLLOWS = {
     "auto": "current true values or their running means",
     "current": "current true values",
@@ -41,7 +43,7 @@ def choices(result: Forecast) -> list[Exhibit]:
     caption = (
         f"Today is {duration(result.summary['today'])} from entry, with "
         f"{result.summary['followed']:,} people still followed. The gain is in predicting the "
-        f"next {duration(evaluation.horizon or 0)}, averaged over predictions made at "
+        f"next {duration(evaluation.horizon)}, averaged over predictions made at "
         f"{times(judged(result))} from entry; a later visit helps fewer of them. "
         f"{BAND}"
     )
@@ -64,46 +66,19 @@ def choices(result: Forecast) -> list[Exhibit]:
 
 
 def over_time(result: Forecast) -> list[Exhibit]:
-    metrics, names, counts = result["metrics"], _names(result), result["landmarks"]
-    gain, auc = charts.against(metrics, "delta_auc", names[0]), metrics.query("metric == 'auc'")
     caption = (
         f"{BAND} People at risk and events are expected numbers; all risk here is extrapolated. "
         "Before a visit is made, it can matter only through the fitted model."
     )
-    return [
-        Exhibit(
-            "Gain over time",
-            caption,
-            charts.over_time(gain, names, "Gain in AUC", counts, 0),
-            gain,
-        ),
-        Exhibit(
-            "AUC over time",
-            "These levels lean on how risk will rise with age, so they are less sure than gains.",
-            charts.over_time(auc, names, "AUC", counts),
-            auc,
-        ),
-    ]
+    levels = "These levels lean on how risk will rise with age, so they are less sure than gains."
+    return [_shared(result).gain("Gain over time", caption), _shared(result).auc(levels)]
 
 
 def net_benefit(result: Forecast, landmark: float) -> list[Exhibit]:
-    tables = ("net_benefit", "net_benefit_gain", "treat_all")
-    curves, gain, treat_all = (
-        result[name][result[name]["landmark"] == landmark] for name in tables
-    )
-    if not curves["estimate"].notna().any():
-        return []
-    names, marked = _names(result), result.spec.evaluation.thresholds
     when = f"For predictions made at {duration(landmark)} from entry."
-    return [
-        Exhibit(
-            "Gain in net benefit",
-            f"{when} Extra true positives, net of false ones, over not measuring again. {BAND}",
-            charts.net_benefit_difference(gain, names, curves, marked, smooth=True),
-            gain,
-        ),
-        Exhibit("Net benefit", when, charts.net_benefit(curves, names, treat_all, marked), curves),
-    ]
+    of_gain = f"{when} Extra true positives, net of false ones, over not measuring again. {BAND}"
+    gain = result["net_benefit_gain"]
+    return _shared(result).net_benefit(landmark, gain, when, of_gain, smooth=True)[::-1]
 
 
 def backtest(result: Forecast) -> list[Exhibit]:
@@ -143,8 +118,8 @@ def methods(result: Forecast) -> dict[str, str]:
     return {
         "Aims": "To forecast what a further visit would add to risk prediction in this study, "
         f"following section 5 of {wording.METHOD_SOURCE}.",
-        "Data-generating mechanism": f"Only records up to {duration(spec.today or 0)} from entry "
-        f"were used, with waves at {times(spec.waves or (0,))}. Each marker was a linear "
+        "Data-generating mechanism": f"Only records up to {duration(spec.today)} from entry "
+        f"were used, with waves at {times(spec.waves)}. Each marker was a linear "
         "trend with age and with time since entry, a stable level, an autoregressive drift and "
         "measurement error, estimated from the variance of its changes; a "
         "yes/no marker was a threshold on such a scale. "
@@ -174,16 +149,16 @@ def methods(result: Forecast) -> dict[str, str]:
     }
 
 
-def _names(result: Forecast) -> list[str]:
-    return result["metrics"]["schedule"].unique().tolist()
+def _shared(result: Forecast) -> ScoreExhibits:
+    names = result["metrics"]["schedule"].unique().tolist()
+    return ScoreExhibits(result, names, names[0])
 
 
 def _metrics(result: Forecast) -> dict[str, tuple[str, int, int]]:
     """Title, factor and decimal places."""
     threshold = f"{100 * result.spec.evaluation.thresholds[0]:g}%"
-    return {
-        "nri": ("NRI", 1, 2),
-        "idi": ("IDI", 1, 3),
+    paired = {m.name: (m.label, 1, m.digits) for m in catalog().values() if m.form == "paired"}
+    return paired | {
         "net_benefit": (f"Net benefit at {threshold}", 1000, 1),
     }
 

@@ -2,17 +2,17 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AliasChoices, Field, model_validator
 
 from riskcore.core.spec import Study, Years
 from riskcore.evaluation.risk_models.spec import ModelSpec
-from riskcore.evaluation.spec import EvaluationSpec
+from riskcore.evaluation.spec import Evaluation, EvaluationSpec
 from riskcore.io import CohortSpec
+from riskcore.schedules.cost import Price
 from riskcore.simulate.estimate.hazard import Follows
 
 Visits = Annotated[tuple[Years, ...], Field(max_length=10)]
 Planned = Visits | dict[str, Visits]  # for all markers, or marker by marker
-Price = Annotated[float, Field(ge=0, le=1e9)]
 
 
 class NextVisitSpec(Study, frozen=True):
@@ -47,8 +47,11 @@ class NextVisitSpec(Study, frozen=True):
         title="Cost per visit",
         description="Paid for each person who attends. Without prices, measurements are counted.",
     )
-    prices: dict[str, Price] = Field(
-        default={}, title="Price by marker", description="Added to a visit that measures it."
+    cost_per_marker: dict[str, Price] = Field(
+        default={},
+        validation_alias=AliasChoices("cost_per_marker", "prices"),
+        title="Price by marker",
+        description="Paid for each measurement of it.",
     )
     reliability: dict[str, Annotated[float, Field(ge=0.05, le=1)]] = Field(
         default={},
@@ -92,3 +95,10 @@ class NextVisitSpec(Study, frozen=True):
         if self.waves and (self.waves[0] != 0 or list(self.waves) != sorted(set(self.waves))):
             raise ValueError("list waves from 0 upward, each once")
         return self
+
+
+class ResolvedNextVisitSpec(NextVisitSpec, frozen=True):
+    today: float
+    waves: tuple[float, ...]
+    schedules: dict[str, Planned]
+    evaluation: Evaluation

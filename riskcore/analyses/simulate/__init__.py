@@ -7,7 +7,7 @@ from functools import partial
 
 from riskcore.analyses.simulate.results import result_of
 from riskcore.analyses.simulate.sensitivity import explore
-from riskcore.analyses.simulate.spec import SimulationSpec
+from riskcore.analyses.simulate.spec import Simulation, SimulationSpec
 from riskcore.analyses.simulate.studies import Plan, run_study
 from riskcore.analyses.simulate.tally import FEWEST_FOR_VERDICT, Tally
 from riskcore.core.result import Result, Step
@@ -19,9 +19,9 @@ SKETCH_PREDICTIONS = 130_000  # people x landmarks x schedules x markers: quick 
 SUMMARY_SECONDS = 0.5
 
 
-def steps(spec: SimulationSpec, data: None = None) -> Iterator[Step[SimulationSpec]]:
+def steps(spec: SimulationSpec, data: None = None) -> Iterator[Step[Simulation]]:
     plan = Plan.of(spec)
-    count = plan.spec.replicates or 0
+    count = plan.spec.replicates
     share = 0.2 if spec.sensitivity else 1.0  # of the progress bar
     result = _sketch(plan)
     yield Step(0.0, f"Simulating {count:,} studies", result)
@@ -50,7 +50,7 @@ def steps(spec: SimulationSpec, data: None = None) -> Iterator[Step[SimulationSp
     yield Step(1.0, "Done", result)
 
 
-def _sketch(plan: Plan) -> Result[SimulationSpec] | None:
+def _sketch(plan: Plan) -> Result[Simulation] | None:
     """One small study, run here so that it never waits for a worker."""
     cells = len(plan.landmarks) * len(plan.schedules) * len(plan.spec.scenario.markers)
     small = plan.only_auc(min(max(SKETCH_PREDICTIONS // cells, 500), 10_000))

@@ -8,9 +8,10 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from riskcore.core.arrays import Floats
+from riskcore.metrics.catalog import label_of
 from riskcore.metrics.influence import Z95
 from riskcore.report import style
-from riskcore.report.charts import METRIC_TITLES, guide
+from riskcore.report.charts import guide
 from riskcore.schedules.schedule import label
 
 
@@ -114,7 +115,7 @@ def figure_1(
         }
         axes[y.replace("y", "yaxis")] = {
             "anchor": x,
-            "title": {"text": METRIC_TITLES[metric], "standoff": 4},
+            "title": {"text": label_of(metric), "standoff": 4},
             "rangemode": "tozero",
         }
         shapes.append(guide(y=0) | {"xref": f"{x} domain", "yref": y})

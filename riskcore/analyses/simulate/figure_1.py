@@ -13,9 +13,10 @@ from pydantic import Field
 
 from riskcore.analyses.simulate.spec import BASELINE, MAX_REPLICATES, SimulationSpec
 from riskcore.analyses.simulate.studies import Plan, run_study
-from riskcore.analyses.simulate.tally import Tally, spread
+from riskcore.analyses.simulate.tally import Tally
 from riskcore.core.result import Result, Step
 from riskcore.core.spec import Study
+from riskcore.evaluation.draws import summarise
 from riskcore.evaluation.risk_models.spec import ModelSpec
 from riskcore.evaluation.spec import EvaluationSpec
 from riskcore.runtime.replicates import replicate
@@ -61,7 +62,7 @@ def steps(spec: Figure1Spec, data: None = None) -> Iterator[Step[Figure1Spec]]:
         gains = {name: metrics[name][:, 1, 0] for name in ("nri", "idi")}
         gains["delta_auc"] = metrics["auc"][:, 1] - metrics["auc"][:, 0]
         for metric, values in gains.items():
-            found = {name: column.item() for name, column in spread(values).items()}
+            found = {name: column.item() for name, column in summarise(values).items()}
             rows.append({"beta": beta, "correlation": correlation, "metric": metric} | found)
         answer = "A second measurement adds most when the marker is strong and changes fast."
         result = Result(

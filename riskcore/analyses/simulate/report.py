@@ -7,7 +7,7 @@ import pandas as pd
 
 from riskcore.analyses.simulate import charts as own_charts
 from riskcore.analyses.simulate.sensitivity import MOST_PEOPLE
-from riskcore.analyses.simulate.spec import SimulationSpec
+from riskcore.analyses.simulate.spec import Simulation
 from riskcore.analyses.simulate.studies import Plan
 from riskcore.core.result import Result
 from riskcore.core.spec import duration
@@ -16,19 +16,12 @@ from riskcore.report import charts, wording
 from riskcore.report.cells import cells, marked_schedules
 from riskcore.report.exhibit import Exhibit
 from riskcore.report.scenario import describe
+from riskcore.report.scores import ScoreExhibits
 from riskcore.schedules.schedule import label, quoted
 
-Simulated = Result[SimulationSpec]
+Simulated = Result[Simulation]
 
 CEILING = "The ceiling knows every true value, with no error or delay."
-PAIRED = {
-    "nri": (
-        "NRI",
-        "Net share whose risk moves the right way, from -2 to 2. It counts moves however "
-        "small, so refitting alone lifts it, even before the second visit.",
-    ),
-    "idi": ("IDI", "How much further apart the risks of people with and without the event lie."),
-}
 
 
 def exhibits(result: Simulated) -> list[Exhibit]:
@@ -41,25 +34,20 @@ def exhibits(result: Simulated) -> list[Exhibit]:
     return shown + sensitivity(result)
 
 
-def usual_landmark(spec: SimulationSpec) -> float:
+def usual_landmark(spec: Simulation) -> float:
     """For net benefit: late enough for the schedules to have parted."""
-    landmarks = spec.evaluation.landmarks or (0.0,)
+    landmarks = spec.evaluation.landmarks
     return landmarks[len(landmarks) * 3 // 4]
 
 
 def auc_over_time(result: Simulated) -> Exhibit:
-    rows = result["metrics"][result["metrics"].metric == "auc"]
-    title = f"AUC for {_risk(result)}"
-    fig = charts.over_time(_one_band(result, rows), _names(result), title, result["landmarks"])
-    caption = _provenance(result, _band(result))
-    return _with_ceiling(result, Exhibit("AUC over time", caption, fig, rows), "estimate")
+    exhibit = _shared(result).auc(_provenance(result, _band(result)), f"AUC for {_risk(result)}")
+    return _with_ceiling(result, exhibit, "estimate")
 
 
 def gain_over_time(result: Simulated) -> Exhibit:
-    rows = charts.against(result["metrics"], "delta_auc", result.summary["reference"])
-    fig = charts.over_time(rows, _names(result), "Gain in AUC (ΔAUC)", result["landmarks"], level=0)
     caption = _provenance(result, "Bands hold 95% of single studies.")
-    exhibit = Exhibit(f"Gain over {_reference(result)}", caption, fig, rows)
+    exhibit = _shared(result).gain(f"Gain over {_reference(result)}", caption, "Gain in AUC (ΔAUC)")
     return _with_ceiling(result, exhibit, "attainable_gain")
 
 
@@ -118,44 +106,25 @@ def timeline(result: Simulated) -> Exhibit:
 
 
 def paired(result: Simulated) -> list[Exhibit]:
-    shown = []
-    for metric, (title, meaning) in PAIRED.items():
-        rows = charts.against(result["metrics"], metric, result.summary["reference"])
-        if len(rows):
-            fig = charts.over_time(
-                _one_band(result, rows),
-                _names(result),
-                f"{title} over {_reference(result)}",
-                level=0,
-            )
-            shown.append(Exhibit(title, f"{meaning} {_band(result)}", fig, rows))
-    return shown
+    shared = _shared(result)
+    return [
+        shared.paired(metric, f"{metric.label} over {_reference(result)}", _band(result))
+        for metric in shared.metrics("paired")
+        if len(shared.names) > 1
+    ]
 
 
 def net_benefit(result: Simulated, landmark: float) -> list[Exhibit]:
     if "treat_all" not in result.tables:
         return []
-    curves, gain, treat_all = (
-        result[name][result[name].landmark == landmark]
-        for name in ("net_benefit", "net_benefit_gain", "treat_all")
+    gain = result["net_benefit_gain"]
+    return _shared(result).net_benefit(
+        landmark,
+        gain[gain.schedule != result.summary["reference"]],
+        f"{_risk(result).capitalize()} predicted at year {landmark:.3g}.",
+        f"Over {_reference(result)}. {_band(result)}",
+        smooth=False,
     )
-    gain = gain[gain.schedule != result.summary["reference"]]
-    names, marked = _names(result), result.spec.evaluation.thresholds
-    when = f"{_risk(result).capitalize()} predicted at year {landmark:.3g}."
-    return [
-        Exhibit(
-            "Net benefit",
-            f"{when} Events found by acting at each threshold, less the harm of false alarms.",
-            charts.net_benefit(curves, names, treat_all, marked),
-            pd.concat([curves, treat_all.assign(schedule="treat_all")]),
-        ),
-        Exhibit(
-            "Gain in net benefit",
-            f"Over {_reference(result)}. {_band(result)}",
-            charts.net_benefit_difference(_one_band(result, gain), names, curves, marked),
-            gain,
-        ),
-    ]
 
 
 def sensitivity(result: Simulated) -> list[Exhibit]:
@@ -243,7 +212,7 @@ def methods(result: Simulated) -> dict[str, str]:
 
 
 def _names(result: Simulated) -> list[str]:
-    return list(result.spec.schedules or ())
+    return list(result.spec.schedules)
 
 
 def _banded(result: Simulated) -> str:
@@ -251,10 +220,8 @@ def _banded(result: Simulated) -> str:
     return next((name for name in names if name != result.summary["reference"]), names[0])
 
 
-def _one_band(result: Simulated, rows: pd.DataFrame) -> pd.DataFrame:
-    """Bands of like width on top of each other would only hide the curves."""
-    own = rows.schedule == _banded(result)
-    return rows.assign(lower=rows.lower.where(own), upper=rows.upper.where(own))
+def _shared(result: Simulated) -> ScoreExhibits:
+    return ScoreExhibits(result, _names(result), result.summary["reference"], _banded(result))
 
 
 def _band(result: Simulated) -> str:
@@ -267,9 +234,7 @@ def _reference(result: Simulated) -> str:
 
 
 def _risk(result: Simulated) -> str:
-    return (
-        f"{duration(result.spec.evaluation.horizon or 0).removesuffix('s').replace(' ', '-')} risk"
-    )
+    return f"{duration(result.spec.evaluation.horizon).removesuffix('s').replace(' ', '-')} risk"
 
 
 def _judged(result: Simulated) -> str:

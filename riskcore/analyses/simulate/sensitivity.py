@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskcore.analyses.simulate.spec import SimulationSpec
+from riskcore.analyses.simulate.spec import Simulation
 from riskcore.analyses.simulate.studies import Outcome, Plan, run_study
-from riskcore.analyses.simulate.tally import FEWEST_FOR_VERDICT, Tally, spread
+from riskcore.analyses.simulate.tally import FEWEST_FOR_VERDICT, Tally
 from riskcore.core.result import Result
 from riskcore.errors import SpecError
+from riskcore.evaluation.draws import summarise
 from riskcore.runtime.replicates import generator, in_parallel
 from riskcore.schedules.schedule import quoted
 from riskcore.simulate import Marker, Scenario
@@ -32,15 +33,13 @@ class Variant:
     scenario: Scenario
 
 
-def explore(
-    plan: Plan, main: Result[SimulationSpec]
-) -> Iterator[tuple[float, Result[SimulationSpec]]]:
+def explore(plan: Plan, main: Result[Simulation]) -> Iterator[tuple[float, Result[Simulation]]]:
     """The share done, and the main result with the tables `map` and `flips` so far."""
     spec = plan.spec
     index = [marker.name for marker in spec.scenario.markers].index(spec.sensitivity or "")
     variants = [*_grid(spec.scenario, index), *_one_at_a_time(spec.scenario, index)]
     plans = [plan.only_auc(MOST_PEOPLE, scenario=v.scenario, ceiling=False) for v in variants]
-    count = max(round(SHARE_OF_WORK * (spec.replicates or 0)), FEWEST_FOR_VERDICT)
+    count = max(round(SHARE_OF_WORK * (spec.replicates)), FEWEST_FOR_VERDICT)
     # Every variant sees the same random numbers, so that only the assumption differs.
     jobs = [(variant, replicate) for variant in plans for replicate in range(count)]
     rows: dict[str, list[dict[str, Any]]] = {"map": [], "flips": []}
@@ -63,7 +62,7 @@ def _run(job: tuple[Plan, int]) -> Outcome:
     return run_study(plan, generator(plan.spec.seed, replicate))
 
 
-def _judged(tally: Tally, main: Result[SimulationSpec]) -> dict[str, Any]:
+def _judged(tally: Tally, main: Result[Simulation]) -> dict[str, Any]:
     """The best schedule's gain, and the cheapest schedule that is enough."""
     row = {"gain": np.nan, "mc_se": np.nan, "cheapest_enough": None, "sure": False, "flips": False}
     if not tally.studies:
@@ -73,7 +72,7 @@ def _judged(tally: Tally, main: Result[SimulationSpec]) -> dict[str, Any]:
     if verdict is None or verdict.best is None:
         return row
     auc = draws.averaged(draws.metrics["auc"])
-    gain = spread(auc - auc[:, [plan.reference]])
+    gain = summarise(auc - auc[:, [plan.reference]])
     enough = np.flatnonzero(verdict.loss < verdict.margin)
     name = plan.names[enough[verdict.cost[enough].argmin()]]
     return {
@@ -85,7 +84,7 @@ def _judged(tally: Tally, main: Result[SimulationSpec]) -> dict[str, Any]:
     }
 
 
-def _flips(table: pd.DataFrame, main: Result[SimulationSpec]) -> str:
+def _flips(table: pd.DataFrame, main: Result[Simulation]) -> str:
     if main.summary["recommended"] is None:
         return "There is no recommendation to flip. The table shows what each change points to."
     flipped = table[table.flips]

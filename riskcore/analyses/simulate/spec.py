@@ -10,7 +10,7 @@ from riskcore.core.cohort import SAME_TIME
 from riskcore.core.spec import Study, duration
 from riskcore.errors import SpecError
 from riskcore.evaluation.risk_models.spec import ModelSpec
-from riskcore.evaluation.spec import MAX_LANDMARKS, EvaluationSpec
+from riskcore.evaluation.spec import MAX_LANDMARKS, Evaluation, EvaluationSpec
 from riskcore.schedules.schedule import ScheduleSpec, Times, listed_times
 from riskcore.simulate import Scenario
 from riskcore.simulate.presets import FIRST, PRESETS
@@ -73,6 +73,26 @@ class SimulationSpec(Study, frozen=True):
             raise ValueError(f"sensitivity must name a marker. Choose among: {', '.join(names)}")
         return self
 
+    def resolved(self) -> "Simulation":
+        """Refused if the settings cannot go together."""
+        evaluation = resolved_evaluation(self.evaluation, self.scenario.follow_up)
+        spec = self.narrowed(
+            Simulation,
+            evaluation=evaluation,
+            schedules=self.schedules or usual_schedules(evaluation.landmarks[-1]),
+            replicates=self.replicates or usual_replicates(self.scenario, evaluation),
+        )
+        _refuse_misfits(spec)
+        return spec
+
+
+class Simulation(SimulationSpec, frozen=True):
+    """With its defaults resolved."""
+
+    replicates: int
+    schedules: dict[str, ScheduleSpec]
+    evaluation: Evaluation
+
     @property
     def waves(self) -> Floats:
         """Every time at which some schedule measures. "all" and "every_other" pick among these."""
@@ -81,25 +101,11 @@ class SimulationSpec(Study, frozen=True):
 
     @property
     def times(self) -> list[Times]:
-        return [times for typed in (self.schedules or {}).values() for times in listed_times(typed)]
-
-    def filled(self) -> "SimulationSpec":
-        """With every default filled in; refused if the settings cannot go together."""
-        evaluation = filled_evaluation(self.evaluation, self.scenario.follow_up)
-        spec = self.model_copy(
-            update={
-                "evaluation": evaluation,
-                "schedules": self.schedules or usual_schedules(max(evaluation.landmarks or ())),
-                "replicates": self.replicates or usual_replicates(self.scenario, evaluation),
-            }
-        )
-        _refuse_misfits(spec)
-        return spec
+        return [times for typed in self.schedules.values() for times in listed_times(typed)]
 
 
-def usual_replicates(scenario: Scenario, evaluation: EvaluationSpec) -> int:
-    """For an evaluation with its defaults filled in."""
-    work = scenario.people * len(evaluation.landmarks or ()) * len(scenario.markers)
+def usual_replicates(scenario: Scenario, evaluation: Evaluation) -> int:
+    work = scenario.people * len(evaluation.landmarks) * len(scenario.markers)
     return min(max(USUAL_WORK // work, 20), 200)
 
 
@@ -108,20 +114,19 @@ def usual_schedules(last: float) -> dict[str, ScheduleSpec]:
     return {BASELINE: (0.0,), **repeats}
 
 
-def filled_evaluation(evaluation: EvaluationSpec, follow_up: float) -> EvaluationSpec:
+def resolved_evaluation(evaluation: EvaluationSpec, follow_up: float) -> Evaluation:
     """Default landmarks are at least yearly: a coarser grid flatters visits that fall on it."""
-    filled = evaluation.filled(follow_up, "fresh")
-    grid, last = filled.landmarks or (), follow_up - (filled.horizon or 0)
+    filled = evaluation.resolved(follow_up, "fresh")
+    grid, last = filled.landmarks, follow_up - (filled.horizon)
     if evaluation.landmarks or len(grid) < 2 or grid[1] - grid[0] <= 1:
         return filled
     gap = max(1.0, (last - grid[0]) / (MAX_LANDMARKS - 1))
     yearly = tuple(grid[0] + gap * k for k in range(len(every(gap, last - grid[0]))))
-    return EvaluationSpec.model_validate(dict(filled) | {"landmarks": yearly})
+    return Evaluation.model_validate(dict(filled) | {"landmarks": yearly})
 
 
-def check_landmarks(evaluation: EvaluationSpec, follow_up: float) -> None:
-    """For an evaluation with its defaults filled in."""
-    landmarks, horizon = evaluation.landmarks or (), evaluation.horizon or 0.0
+def check_landmarks(evaluation: Evaluation, follow_up: float) -> None:
+    landmarks, horizon = evaluation.landmarks, evaluation.horizon
     if evaluation.landmark_rule != "even":
         raise SpecError("landmark_rule is for real cohorts. In a simulation, list the landmarks.")
     if landmarks[-1] + horizon > follow_up + SAME_TIME:
@@ -141,9 +146,9 @@ def name_of(years: float) -> str:
     return "every " + duration(years).removeprefix("1 ")
 
 
-def _refuse_misfits(spec: SimulationSpec) -> None:
+def _refuse_misfits(spec: Simulation) -> None:
     follow_up, waves = spec.scenario.follow_up, spec.waves
-    landmarks = spec.evaluation.landmarks or ()
+    landmarks = spec.evaluation.landmarks
     check_landmarks(spec.evaluation, follow_up)
     if waves[-1] > follow_up + SAME_TIME:
         raise SpecError(
@@ -159,8 +164,8 @@ def _refuse_misfits(spec: SimulationSpec) -> None:
             '"all" and "every_other" pick among the visits that other schedules list, and none '
             "lists a later visit. Give the years, such as [0, 5, 10]."
         )
-    count = len(spec.schedules or ())
-    cells = len(landmarks) * count * (spec.replicates or 0)
+    count = len(spec.schedules)
+    cells = len(landmarks) * count * (spec.replicates)
     most = min(MAX_PREDICTIONS // spec.scenario.people, MAX_COMPARISONS // count)
     if cells > most:
         raise SpecError(

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from riskcore.analyses.simulate.spec import SimulationSpec
+from riskcore.analyses.simulate.spec import Simulation, SimulationSpec
 from riskcore.core.arrays import Floats
 from riskcore.core.cohort import CENSORED, SAME_TIME, Cohort
 from riskcore.evaluation.coefficients import coefficient_rows
@@ -24,20 +24,20 @@ from riskcore.simulate.world import world_of
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """A filled spec, with what all its replicates share."""
+    """A resolved spec, with what all its replicates share."""
 
-    spec: SimulationSpec
+    spec: Simulation
     waves: Floats
     schedules: list[Schedule]
     intervals: bool = True  # whether each study also works out its own interval for the gain
 
     @classmethod
-    def of(cls, spec: SimulationSpec) -> "Plan":
-        spec = spec.filled()
+    def of(cls, typed: SimulationSpec) -> "Plan":
+        spec = typed.resolved()
         world_of(spec.scenario)
         check_waves(spec.scenario, waves := spec.waves)
         markers = [marker.name for marker in spec.scenario.markers]
-        listed = (spec.schedules or {}).items()
+        listed = (spec.schedules).items()
         return cls(
             spec, waves, [make_schedule(*item, waves, markers, spec.seed) for item in listed]
         )

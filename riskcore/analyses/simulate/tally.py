@@ -5,36 +5,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
+from scipy.special import ndtr
 
 from riskcore.analyses.simulate.studies import Outcome, Plan
 from riskcore.core.arrays import Bools, Floats
-from riskcore.evaluation.draws import Columns, central_range
+from riskcore.evaluation.draws import Columns, Sums, summarise
 from riskcore.evaluation.tables import averaged
 from riskcore.evaluation.verdict import Verdict, judged_landmarks, noninferiority_verdict
 
 FEWEST_FOR_VERDICT = 10  # simulated studies
-FEWEST_FOR_PERCENTILES = 40  # with fewer, no study lies as far out as 2.5%
 MOST_FAILED = 0.1  # above this share, the studies that could be fitted are a biased sample
-
-
-class Sums:
-    """Running sums of curves, which are too many to keep study by study."""
-
-    def __init__(self) -> None:
-        self.count = self.total = self.squares = np.zeros(())
-
-    def add(self, values: Floats) -> None:
-        known = np.isfinite(values)
-        values = np.where(known, values, 0.0)
-        self.count, self.total = self.count + known, self.total + values
-        self.squares = self.squares + values**2
-
-    def columns(self, studies: int) -> Columns:
-        count = _enough(self.count, studies)
-        mean = self.total / count
-        sd = np.sqrt(np.maximum(self.squares - count * mean**2, 0) / _degrees(count))
-        return _normal_spread(mean, sd, count)
 
 
 class Tally:
@@ -69,10 +49,9 @@ class Tally:
                 by_landmark.setdefault((schedule, term), []).append(estimate)
             for key, each in by_landmark.items():
                 self.coefficients.setdefault(key, []).append(sum(each) / len(each))
-            if scores.treat_all.size:
-                self.benefit.add(scores.net_benefit)
-                self.benefit_gain.add(scores.net_benefit - scores.net_benefit[self.plan.reference])
-                self.treat_all.add(scores.treat_all)
+            self.benefit.add(scores.net_benefit)
+            self.benefit_gain.add(scores.net_benefit - scores.net_benefit[self.plan.reference])
+            self.treat_all.add(scores.treat_all)
         return self
 
     def draws(self) -> "Draws":
@@ -96,7 +75,7 @@ class Draws:
 
     @property
     def judged(self) -> Bools:
-        auc = spread(self.metrics["auc"])["estimate"]
+        auc = summarise(self.metrics["auc"])["estimate"]
         return judged_landmarks(self.plan.landmarks, self.plan.parting, self.events, auc)
 
     def averaged(self, values: Floats) -> Floats:
@@ -121,19 +100,6 @@ class Draws:
         )
 
 
-def spread(values: Floats) -> Columns:
-    """Over the first axis: the mean, its Monte Carlo error, and where 95% of single studies lie."""
-    known = np.isfinite(values)
-    count = _enough(known.sum(axis=0), len(values))
-    mean = np.where(known, values, 0).sum(axis=0) / count
-    sd = np.sqrt(np.where(known, (values - mean) ** 2, 0).sum(axis=0) / _degrees(count))
-    columns = _normal_spread(mean, sd, count)
-    if (many := count >= FEWEST_FOR_PERCENTILES).any():
-        for name, end in zip(("lower", "upper"), central_range(values, count), strict=True):
-            columns[name] = np.where(many, end, columns[name])
-    return columns
-
-
 def chance_of_showing(clearance: Floats) -> float:
     """The chance that one study's 95% interval for a gain lies above zero.
 
@@ -144,24 +110,3 @@ def chance_of_showing(clearance: Floats) -> float:
     if len(known) < 2 or not known.std():
         return float(np.mean(clearance > 0))
     return float(ndtr(known.mean() / known.std(ddof=1)) * len(known) / len(clearance))
-
-
-def _enough(count: np.ndarray, studies: int) -> Floats:
-    """A cell that most studies leave blank stays blank: the rest would be a biased sample."""
-    return np.where((2 * count >= studies) & (count > 0), count, np.nan)
-
-
-def _degrees(count: Floats) -> Floats:
-    return np.where(count > 1, count - 1, np.nan)
-
-
-def _normal_spread(mean: Floats, sd: Floats, count: Floats) -> Columns:
-    counts, where = np.unique(count, return_inverse=True)
-    reach = stdtrit(_degrees(counts), 0.975)[where] * sd * np.sqrt(1 + 1 / count)
-    return {
-        "estimate": mean,
-        "lower": mean - reach,
-        "upper": mean + reach,
-        "mc_se": sd / np.sqrt(count),
-        "replicates": count,
-    }

@@ -97,7 +97,7 @@ def notes(tally: Tally, draws: Draws) -> Iterator[str]:
             "merely average out measurement error. A shorter step would let them track change."
         )
     for marker, carried in zip(scenario.markers, world_of(scenario).process.carried, strict=True):
-        if carried < 0.5**scenario.step and scenario.step < (plan.spec.evaluation.horizon or 0):
+        if carried < 0.5**scenario.step and scenario.step < (plan.spec.evaluation.horizon):
             yield (
                 f"What changes in '{marker.name}' is more than half renewed within a year, so "
                 "even a new measurement goes stale early in the horizon. Lowering its "

@@ -1,12 +1,22 @@
 """One cause's fitted hazard, Cox or Weibull, behind one face."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from riskcore.core.arrays import Floats, Ints
 from riskcore.core.cohort import SAME_TIME
 from riskcore.errors import FitError
-from riskcore.models.cox.stacked import StackedFit
+from riskcore.evaluation.risk_models.follow_up import FollowUp
+from riskcore.models.cox.stacked import StackedFit, fit_stacked
 from riskcore.models.weibull import WeibullLikelihood
+
+
+class Training(NamedTuple):
+    follow_up: FollowUp
+    X: Floats
+    cause: int
+    reuse: float  # how many times the rows count the average event
 
 
 class CoxHazard:
@@ -15,6 +25,29 @@ class CoxHazard:
         self.coef, self.free, self.drifts, self.warm = fit.coef, fit.free, fit.drifts, fit.shared
         runaway = fit.top.diverging
         self.diverging = None if runaway is None else runaway % len(fit.shared)
+
+    @classmethod
+    def fitted(
+        cls,
+        rows: Training,
+        weight: Floats,
+        start: Floats | None,
+        penalty: Floats | None,
+        tolerance: float,
+    ) -> "CoxHazard":
+        follow_up, X, cause, reuse = rows
+        fit = fit_stacked(
+            X,
+            follow_up.risk_sets(cause),
+            follow_up.rows.person,
+            weight,
+            follow_up.landmarks.times if follow_up.landmarks else np.zeros(1),
+            reuse,
+            np.zeros(X.shape[1]) if start is None else start,
+            penalty,
+            tolerance,
+        )
+        return cls(fit)
 
     def reweighted(self, weight: Floats, tolerance: float) -> "CoxHazard":
         return CoxHazard(self._fit.reweighted(weight, tolerance))
@@ -49,6 +82,19 @@ class WeibullHazard:
             raise FitError("The events are too few to fit a Weibull curve. Use a Cox model.")
         self.coef, self.free, self.warm = top.coef[None, 2:], top.free[2:], top.coef
         self.diverging = None if top.diverging is None else top.diverging - 2
+
+    @classmethod
+    def fitted(
+        cls,
+        rows: Training,
+        weight: Floats,
+        start: Floats | None,
+        penalty: Floats | None,
+        tolerance: float,
+    ) -> "WeibullHazard":
+        follow_up, X, cause, _ = rows
+        likelihood = WeibullLikelihood(X, follow_up.start, follow_up.stop, follow_up.event(cause))
+        return cls(likelihood, follow_up.rows.person, weight, start, penalty, tolerance)
 
     def reweighted(self, weight: Floats, tolerance: float) -> "WeibullHazard":
         penalty = None if self._penalty is None else self._penalty[2:, 2:]

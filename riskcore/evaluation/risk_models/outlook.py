@@ -48,14 +48,16 @@ class Outlook:
         edges = follow_up.clock(cohort, person[:, None], times)
         return cls(asked, group, block[at], block[at] * strata + stratum, edges)
 
-    def fill(self, risk: Floats, hazards: Sequence[Hazard], X: Floats) -> None:
-        """Write the chance of the first cause within the horizon, with X held still.
+    def risk(self, hazards: Sequence[Hazard], X: Floats) -> Floats:
+        """The chance of the first cause within the horizon, with X held still.
 
-        `risk` and X have all the landmarks' rows.
+        X has all the landmarks' rows.
         """
+        risk = np.empty(len(self.asked))
         coef = np.array([hazard.coef for hazard in hazards])
         met = np.array([hazard.baseline(self.edges, self.stratum[:, None]) for hazard in hazards])
         _fill_incidence(risk, X, self.asked, self.group, self.block, coef, met)
+        return risk
 
 
 @compiled
@@ -79,4 +81,4 @@ def _fill_incidence(
                 leaving = alive * -np.expm1(-both)
                 total += leaving * (first / both)
                 alive -= leaving
-        risk[i] = total
+        risk[k] = total

@@ -1,15 +1,16 @@
 """The settings of a risk model: history features plus a fitter."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from riskcore.core.spec import Spec
+from riskcore.core.spec import Spec, one_of
+from riskcore.evaluation.risk_models.protocol import RiskModel, catalog
 from riskcore.schedules.history import Feature
 
 
 class ModelSpec(Spec, frozen=True):
-    kind: Literal["landmark_cox", "time_dependent_cox", "weibull"] = Field(
+    kind: Annotated[str, one_of(catalog)] = Field(
         default="landmark_cox",
         title="Risk model",
         description="A landmark model is fitted to the very predictions that are scored. "
@@ -45,11 +46,17 @@ class ModelSpec(Spec, frozen=True):
 
     @model_validator(mode="after")
     def _goes_together(self) -> Self:
-        if self.kind == "weibull" and self.shape == "pspline":
-            raise ValueError('penalised splines need a Cox model; use shape = "restricted_cubic"')
+        if self.shape not in (shapes := self.family.shapes):
+            raise ValueError(
+                f'a {self.family.label} cannot have shape = "{self.shape}"; use "{shapes[-1]}"'
+            )
         return self
+
+    @property
+    def family(self) -> type[RiskModel]:
+        return catalog()[self.kind]
 
     def on_age(self, has_age: bool) -> bool:
         if self.time_scale is None:
-            return has_age and self.kind == "weibull"
+            return has_age and self.family.usually_on_age
         return self.time_scale == "age"

@@ -10,11 +10,10 @@ from riskcore.core.cohort import EVENT, Cohort
 from riskcore.errors import FitError
 from riskcore.evaluation.risk_models.design import learn_design
 from riskcore.evaluation.risk_models.follow_up import FollowUp
-from riskcore.evaluation.risk_models.hazards import CoxHazard, Hazard, WeibullHazard
+from riskcore.evaluation.risk_models.hazards import CoxHazard, Hazard, Training
 from riskcore.evaluation.risk_models.spec import ModelSpec
 from riskcore.models import newton
-from riskcore.models.cox.stacked import fit_stacked
-from riskcore.models.weibull import WeibullLikelihood
+from riskcore.schedules.history import Landmarks
 
 _RESAMPLED = 0.01  # tolerance of a bootstrap refit, which only feeds a standard error
 
@@ -33,9 +32,11 @@ class Trainer:
         model: ModelSpec,
         weight: Floats,
         before: float = np.inf,
+        hazard: type[Hazard] = CoxHazard,
     ) -> None:
         """`cohort` is thinned by the schedule. `weight` is per person; 0 holds out."""
-        self.follow_up, self.model = follow_up, model
+        self.cohort, self.follow_up, self._hazard = cohort, follow_up, hazard
+        self._inputs: tuple[tuple[Cohort, Landmarks], Floats] | None = None
         self.design, self.matrix = learn_design(cohort, follow_up, model, weight, before)
         self._reuse = {cause: follow_up.reuse(weight, cause) for cause in follow_up.causes}
         if not self._reuse[EVENT]:
@@ -72,6 +73,16 @@ class Trainer:
             return self.fit(weight, _RESAMPLED, fit)
         return Fit(hazards, fit.reined_in)
 
+    def inputs(self, cohort: Cohort, landmarks: Landmarks) -> Floats:
+        """The design matrix of these people at these landmarks. Folds ask for the same one."""
+        if cohort is self.cohort and landmarks is self.follow_up.landmarks:
+            return self.matrix
+        if self._inputs is None or self._inputs[0] != (cohort, landmarks):
+            design = self.design
+            history = design.history if cohort is self.cohort else design.history_of(cohort)
+            self._inputs = (cohort, landmarks), design.matrix(history, landmarks.rows)
+        return self._inputs[1]
+
     def _fit_cause(
         self,
         cause: int,
@@ -80,20 +91,5 @@ class Trainer:
         penalty: Floats | None,
         tolerance: float,
     ) -> Hazard:
-        follow_up, X, person = self.follow_up, self.matrix, self.follow_up.rows.person
-        if self.model.kind == "weibull":
-            spells = follow_up.start, follow_up.stop, follow_up.event(cause)
-            likelihood = WeibullLikelihood(X, *spells)
-            return WeibullHazard(likelihood, person, weight, start, penalty, tolerance)
-        fit = fit_stacked(
-            X,
-            follow_up.risk_sets(cause),
-            person,
-            weight,
-            follow_up.landmarks.times if follow_up.landmarks else np.zeros(1),
-            self._reuse[cause] or 1.0,
-            np.zeros(X.shape[1]) if start is None else start,
-            penalty,
-            tolerance,
-        )
-        return CoxHazard(fit)
+        rows = Training(self.follow_up, self.matrix, cause, self._reuse[cause] or 1.0)
+        return self._hazard.fitted(rows, weight, start, penalty, tolerance)

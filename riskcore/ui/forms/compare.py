@@ -54,7 +54,7 @@ def settings(study: CompareSpec | None, data: Loaded) -> CompareSpec:
 
 
 def _horizon(start: EvaluationSpec, cohort: Cohort) -> float:
-    horizon = start.horizon or EvaluationSpec().filled_from(cohort).horizon or 1.0
+    horizon = start.horizon or EvaluationSpec().resolved_for(cohort).horizon
     unit = natural_unit(float(cohort.end.max()))
     shown = round(horizon * PER_YEAR[unit], 6)
     chosen = kit.number(
@@ -132,7 +132,7 @@ def _drawn(
         visits = {marker: tuple(waves[wave] for wave in own) for marker, own in grid.items()}
     evaluation = spec.evaluation
     return whom_to_remeasure(
-        typed, visits, evaluation.thresholds[0], evaluation.horizon or 1.0, key
+        typed, visits, evaluation.thresholds[0], evaluation.resolved_for(cohort).horizon, key
     )
 
 
@@ -146,11 +146,14 @@ def _prices(start: CompareSpec, cohort: Cohort) -> dict[str, object]:
                 "cost_per_visit",
                 label=f"Price of {kit.plain(marker)}",
                 help=None,
-                value=start.prices.get(marker, 0.0),
+                value=start.cost_per_marker.get(marker, 0.0),
                 key=f"compare.price.{marker}",
                 step=1.0,
                 width=160,
             )
             for marker in cohort.markers
         }
-    return {"cost_per_visit": visit, "prices": {name: p for name, p in prices.items() if p}}
+    return {
+        "cost_per_visit": visit,
+        "cost_per_marker": {name: p for name, p in prices.items() if p},
+    }

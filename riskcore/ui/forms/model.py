@@ -6,9 +6,10 @@ from typing import Any
 import streamlit as st
 
 from riskcore.errors import SpecError
+from riskcore.evaluation.risk_models.protocol import catalog
 from riskcore.evaluation.risk_models.spec import ModelSpec
 from riskcore.evaluation.spec import EvaluationSpec
-from riskcore.report.wording import FEATURES, KINDS, VALIDATIONS
+from riskcore.report.wording import FEATURES, VALIDATIONS
 from riskcore.ui import kit
 from riskcore.ui.kit import session
 from riskcore.ui.kit.text import items
@@ -23,7 +24,7 @@ _SHAPES = {
 def model_settings(start: ModelSpec) -> ModelSpec:
     scales = {None: "Usual for the model", "follow_up": "Time since entry", "age": "Age"}
     chosen = {
-        "kind": kit.choice(start, "kind", {k: _capital(name) for k, name in KINDS.items()}),
+        "kind": kit.choice(start, "kind", {k: _capital(m.label) for k, m in catalog().items()}),
         "time_scale": kit.choice(start, "time_scale", {k or "": v for k, v in scales.items()})
         or None,
         "features": kit.choices(start, "features", {k: _capital(v) for k, v in FEATURES.items()}),

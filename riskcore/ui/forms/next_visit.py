@@ -10,7 +10,7 @@ from riskcore.analyses.next_visit.plan import (
     as_of,
     default_schedules,
     default_today,
-    filled_evaluation,
+    resolved_evaluation,
     usual_gap,
     visit_choice,
 )
@@ -58,7 +58,9 @@ def next_visit_form(start: NextVisitSpec, data: Loaded) -> NextVisitSpec:
     }
     with st.expander("Costs"):
         asked["cost_per_visit"] = kit.number(start, "cost_per_visit", step=10.0)
-        asked["prices"] = _by_marker(start, "prices", "Price of", markers, min_value=0.0, step=1.0)
+        asked["cost_per_marker"] = _by_marker(
+            start, "cost_per_marker", "Price of", markers, min_value=0.0, step=1.0
+        )
     with st.expander("What you know of the markers"):
         follows = {"auto": "Let the data say", "current": "Current value", "mean": "Running mean"}
         asked["risk_follows"] = kit.choice(start, "risk_follows", follows)
@@ -70,7 +72,7 @@ def next_visit_form(start: NextVisitSpec, data: Loaded) -> NextVisitSpec:
         asked["replicates"] = kit.number(start, "replicates", step=100)
         asked["seed"] = kit.number(start, "seed")
     asked["evaluation"] = kit.revised(start.evaluation, **evaluation)
-    horizon = filled_evaluation(asked["evaluation"], today, gap).horizon or today
+    horizon = resolved_evaluation(asked["evaluation"], today, gap).horizon
     waves = {
         hidden.wave: f"The wave at {duration(hidden.wave)}" for hidden in hideable(cohort, horizon)
     }
@@ -93,7 +95,7 @@ def _moved_to(today: float, study: NextVisitSpec, cohort: Cohort) -> NextVisitSp
             schedules[name] = visit_choice(today, every[0] - then)[name]
     automatic = study.evaluation.model_copy(update={"landmarks": None})
     span = max(last - then, usual_gap(as_of(cohort, then, study.waves)))
-    moves = filled_evaluation(automatic, then, span).landmarks == study.evaluation.landmarks
+    moves = resolved_evaluation(automatic, then, span).landmarks == study.evaluation.landmarks
     evaluation = automatic if moves else study.evaluation
     return study.model_copy(
         update={"schedules": schedules, "waves": None, "evaluation": evaluation}

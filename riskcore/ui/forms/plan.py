@@ -9,13 +9,13 @@ from riskcore.analyses.simulate.spec import (
     BASELINE,
     SimulationSpec,
     every,
-    filled_evaluation,
     name_of,
+    resolved_evaluation,
     usual_replicates,
     usual_schedules,
 )
 from riskcore.errors import SpecError
-from riskcore.evaluation.spec import EvaluationSpec
+from riskcore.evaluation.spec import Evaluation, EvaluationSpec
 from riskcore.schedules.schedule import Remeasure, label
 from riskcore.ui import kit
 from riskcore.ui.forms.model import evaluation_settings, model_settings
@@ -51,25 +51,27 @@ def plan_form(loaded: SimulationSpec | None) -> SimulationSpec:
             ),
             "seed": kit.number(start, "seed"),
         }  # fmt: skip
-    last = max(filled_evaluation(evaluation, scenario.follow_up).landmarks or ())
-    schedules = _schedules(loaded, evaluation, last, schedule_slider, more_schedules)
+    resolved = resolved_evaluation(evaluation, scenario.follow_up)
+    schedules = _schedules(
+        loaded, resolved, resolved.landmarks[-1], schedule_slider, more_schedules
+    )
     chosen = {"scenario": scenario, "schedules": schedules, "model": model}
     return kit.revised(start, evaluation=evaluation, sensitivity=None, **chosen, **runs)
 
 
-def _filled(spec: SimulationSpec) -> EvaluationSpec:
-    return filled_evaluation(spec.evaluation, spec.scenario.follow_up)
+def _filled(spec: SimulationSpec) -> Evaluation:
+    return resolved_evaluation(spec.evaluation, spec.scenario.follow_up)
 
 
 def _evaluation(loaded: SimulationSpec | None, follow_up: float) -> EvaluationSpec:
     start = USUAL.evaluation
-    horizon = filled_evaluation(start, follow_up).horizon or 1.0
+    horizon = resolved_evaluation(start, follow_up).horizon
     if loaded:
-        start = _filled(loaded)
-        horizon = start.horizon or horizon
+        start = loaded.evaluation
+        horizon = _filled(loaded).horizon
         automatic = start.model_copy(update={"landmarks": None})
         # Default landmarks that a file spells out go on following the sliders.
-        if filled_evaluation(automatic, loaded.scenario.follow_up) == start:
+        if resolved_evaluation(automatic, loaded.scenario.follow_up) == _filled(loaded):
             start = automatic
     step = 0.5 if follow_up >= 2 else 0.01
     chosen = {
@@ -87,7 +89,7 @@ def _evaluation(loaded: SimulationSpec | None, follow_up: float) -> EvaluationSp
 
 def _schedules(
     loaded: SimulationSpec | None,
-    evaluation: EvaluationSpec,
+    evaluation: Evaluation,
     last: float,
     front: DeltaGenerator,
     fold: DeltaGenerator,
@@ -153,7 +155,7 @@ def _understand(loaded: SimulationSpec | None) -> tuple[Schedules, dict[int, str
     """A file's schedules; the names of those with a regular interval; and the rest."""
     if loaded is None:
         return {}, {}, {}
-    last = max(_filled(loaded).landmarks or ())
+    last = max(_filled(loaded).landmarks)
     given = loaded.schedules or usual_schedules(last)
     regular = {every(years, last): years for years in INTERVALS if 0 < years <= last}
     regular[(0.0,)] = NEVER
@@ -178,12 +180,12 @@ def _spread_visits(last: float) -> Schedules:
     return {f"{len(times)} visits" if len(times) > 1 else BASELINE: times}
 
 
-def _for_some(mine: Schedules, evaluation: EvaluationSpec) -> Schedules:
+def _for_some(mine: Schedules, evaluation: Evaluation) -> Schedules:
     """The slider's schedule once more, with only some people remeasured."""
     name, times = next(iter(mine.items()), (BASELINE, ()))
     if len(times) < 2:
         return {}
-    near = evaluation.thresholds[0], evaluation.horizon or 0.0
+    near = evaluation.thresholds[0], evaluation.horizon
     rule = whom_to_remeasure(None, times, *near, key="plan.some")
     return {f"{name}, {rule.share:.0%} of people": rule} if isinstance(rule, Remeasure) else {}
 

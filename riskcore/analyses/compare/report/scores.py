@@ -7,28 +7,24 @@ from riskcore.analyses.compare.report.view import View
 from riskcore.analyses.compare.sensitivity import NOISE_CONTROL
 from riskcore.core.spec import duration
 from riskcore.core.words import times
+from riskcore.metrics.catalog import chosen
 from riskcore.report import charts, wording
 from riskcore.report.cells import cells, marked_schedules, with_interval
 from riskcore.report.exhibit import Exhibit
 from riskcore.schedules.schedule import label, quoted
 
 _BANDS = "Bands are 95% intervals."
-_MEANING = {
-    "nri": "The net share of people whose risk moves the right way, however little (-2 to 2).",
-    "idi": "How much further apart the risks of people with and without the event lie.",
-}
 
 
 def auc_over_time(view: View) -> Exhibit:
-    result, rows = view.result, _metric(view, "auc")
-    fig = charts.over_time(rows, view.names, "AUC", result["landmarks"])
-    scored = wording.VALIDATIONS[result.spec.evaluation.validation or "cross_validation"]
+    result = view.result
+    scored = wording.VALIDATIONS[result.spec.evaluation.validation]
     caption = (
         f"How often someone with the event was ranked above someone without, for {view.risk}. "
         f"{_BANDS} They overlap even where a difference is sure, as all schedules are scored on "
         f"the same people. Validation: {scored.lower()}."
     )
-    return Exhibit("AUC over time", caption, fig, rows)
+    return view.shared.auc(caption)
 
 
 def losses(view: View) -> Exhibit:
@@ -59,16 +55,15 @@ def losses(view: View) -> Exhibit:
 def timeline(view: View) -> Exhibit:
     rows = view.result["schedules"]
     visits = {name: sorted({*rows.wave[rows.schedule == name]}) for name in view.names}
-    fig = charts.timeline(visits, rows.wave.max() or view.result.spec.evaluation.horizon or 1.0)
+    fig = charts.timeline(visits, rows.wave.max() or view.result.spec.evaluation.horizon)
     caption = "The waves of your cohort at which each schedule measures anything."
     return Exhibit("When people are measured", caption, fig, rows)
 
 
 def verdict(view: View) -> list[Exhibit]:
-    gain = charts.against(view.result["metrics"], "delta_auc", view.reference)
-    fig = charts.over_time(gain, view.names, "Gain in AUC", view.result["landmarks"], level=0)
-    caption = f"Over {view.against}. Bands are paired 95% intervals."
-    shown = [Exhibit("Gain in AUC", caption, fig, gain)]
+    shown = [
+        view.shared.gain("Gain in AUC", f"Over {view.against}. Bands are paired 95% intervals.")
+    ]
     if view.result.summary["judged_landmarks"]:
         rows, margin = view.result["losses"], view.result.spec.evaluation.margin
         fig = charts.forest_plot(
@@ -89,23 +84,10 @@ def verdict(view: View) -> list[Exhibit]:
 def net_benefit(view: View) -> list[Exhibit]:
     if not view.has("net_benefit"):
         return []
-    curves, marked = view.at_landmark("net_benefit"), view.result.spec.evaluation.thresholds
     differences = view.at_landmark("net_benefit_difference")
     gain = charts.against(differences.assign(metric=""), "", view.reference).drop(columns="metric")
-    shown = [
-        Exhibit(
-            "Net benefit",
-            f"{view.when} Events found by acting at each threshold, less the harm of false alarms.",
-            charts.net_benefit(curves, view.names, view.at_landmark("treat_all"), marked),
-            curves,
-        ),
-        Exhibit(
-            "Gain in net benefit",
-            f"Over {view.against}, smoothed; the table is not. {_BANDS} Lines mark thresholds.",
-            charts.net_benefit_difference(gain, view.names, curves, marked, smooth=True),
-            gain,
-        ),
-    ]
+    of_gain = f"Over {view.against}, smoothed; the table is not. {_BANDS} Lines mark thresholds."
+    shown = view.shared.net_benefit(view.landmark, gain, view.when, of_gain, smooth=True)
     if view.has("positives"):
         flagged = view.at_landmark("positives")
         base = flagged[flagged.schedule == view.reference].drop(columns=["schedule", "landmark"])
@@ -129,11 +111,13 @@ def net_benefit(view: View) -> list[Exhibit]:
 
 def reclassification(view: View) -> list[Exhibit]:
     shown = []
-    for metric, meaning in _MEANING.items():
-        if len(rows := _metric(view, metric)):
-            caption = f"{meaning} Above 0, the schedule on top beats the one on the left. {_BANDS}"
-            fig = charts.pairwise_grid(rows, metric, view.names)
-            shown.append(Exhibit(f"{metric.upper()} of each pair", caption, fig, rows))
+    for metric in view.shared.metrics("paired"):
+        rows = view.shared.rows(metric.name)
+        how = "Above 0, the schedule on top beats the one on the left."
+        fig = charts.pairwise_grid(rows, metric.name, view.names)
+        shown.append(
+            Exhibit(f"{metric.label} of each pair", f"{metric.meaning} {how} {_BANDS}", fig, rows)
+        )
     if view.has("reclassification") and view.schedule != view.reference:
         old, new = sorted([view.reference, view.schedule], key=view.names.index)
         rows = view.at_landmark("reclassification")
@@ -163,16 +147,9 @@ def calibration(view: View) -> list[Exhibit]:
         shown.append(
             Exhibit("Calibration", caption, own_charts.calibration(groups, view.names), groups)
         )
-    for metric, meaning, level in (
-        ("oe_ratio", "Above 1, the predicted risks are too low.", 1),
-        ("calibration_slope", "Under 1, the predicted risks are too extreme.", 1),
-        ("brier", "The mean squared error of the risks: lower is better.", None),
-    ):
-        if len(rows := _metric(view, metric)):
-            title = charts.METRIC_TITLES[metric]
-            fig = charts.over_time(rows, view.names, title, level=level)
-            shown.append(Exhibit(title, f"{meaning} {_BANDS}", fig, rows))
-    return shown
+    others = [metric for metric in view.shared.metrics("single") if metric.name != "auc"]
+    others.sort(key=lambda metric: metric.ideal is None)
+    return shown + [view.shared.single(metric, _BANDS) for metric in others]
 
 
 def sensitivity(view: View) -> list[Exhibit]:
@@ -206,19 +183,12 @@ def _share(share: float) -> str:
     return "over 100%" if share > 1.005 else f"{share:.0%}"
 
 
-def _metric(view: View, metric: str) -> pd.DataFrame:
-    rows = view.result["metrics"]
-    return rows[rows.metric == metric]
-
-
 def _averages(view: View) -> Exhibit:
     overall, columns = view.result["overall"], {}
-    for metric in ("delta_auc", "delta_brier", "nri", "nri_events", "nri_nonevents", "idi"):
-        if len(rows := charts.against(overall, metric, view.reference)):
-            digits = ".2f" if metric.startswith("nri") else ".4f" if "brier" in metric else ".3f"
-            columns[charts.METRIC_TITLES[metric]] = with_interval(
-                rows.set_index("schedule"), digits
-            )
+    for metric in chosen(("auc", *view.result.spec.evaluation.metrics)):
+        for name, title in metric.comparisons.items():
+            rows = charts.against(overall, name, view.reference).set_index("schedule")
+            columns[title] = with_interval(rows, f".{metric.digits}f")
     table = pd.DataFrame(columns).rename(index=label).T.rename_axis(index="Measure", columns=None)
     caption = f"Over {view.against}, averaged over the judged times, with 95% intervals."
     return Exhibit("Average gains", caption, table=table.reset_index(allow_duplicates=True))

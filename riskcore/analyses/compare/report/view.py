@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from riskcore.analyses.compare.spec import CompareSpec
+from riskcore.analyses.compare.spec import ResolvedCompareSpec
 from riskcore.core.result import Result
 from riskcore.core.spec import duration
 from riskcore.report import style
+from riskcore.report.scores import ScoreExhibits
 from riskcore.schedules.schedule import quoted
 
-Compared = Result[CompareSpec]
+Compared = Result[ResolvedCompareSpec]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +33,12 @@ class View:
         return list(self.result.spec.schedules)
 
     @property
+    def shared(self) -> ScoreExhibits:
+        return ScoreExhibits(self.result, self.names, self.reference)
+
+    @property
     def risk(self) -> str:
-        return f"the risk over the next {duration(self.result.spec.evaluation.horizon or 0)}"
+        return f"the risk over the next {duration(self.result.spec.evaluation.horizon)}"
 
     @property
     def when(self) -> str:

@@ -1,4 +1,4 @@
-"""The log hazard ratios of a fit, and their covariance."""
+"""A fitted proportional-hazards model: its risks, log hazard ratios and their covariance."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,15 +7,41 @@ from functools import cached_property
 import numpy as np
 
 from riskcore.core.arrays import Floats
+from riskcore.core.cohort import Cohort
+from riskcore.evaluation.risk_models.outlook import Outlook
+from riskcore.evaluation.risk_models.protocol import Asked, Coefficient, Fitted
 from riskcore.evaluation.risk_models.trainer import Fit, Trainer
 
 
 @dataclass(frozen=True, eq=False)
-class Effects:
-    """The log hazard ratios for the event, from one fit to everyone."""
+class HazardFit(Fitted):
+    """Coefficients are those for the event."""
 
     trainer: Trainer
     fit: Fit
+    horizon: float
+
+    def risk(self, cohort: Cohort, asked: Asked) -> Floats:
+        follow_up = self.trainer.follow_up
+        if follow_up not in asked.memo:
+            asked.memo[follow_up] = Outlook.of(
+                follow_up, cohort, asked.landmarks, asked.rows, self.horizon
+            )
+        X = self.trainer.inputs(cohort, asked.landmarks)
+        return asked.memo[follow_up].risk(self.fit.hazards, X)
+
+    def coefficients(self, with_se: bool) -> list[Coefficient]:
+        """Splines have none."""
+        if not (coef := self.coef).size:
+            return []
+        se = np.sqrt(self.covariance.diagonal()).reshape(coef.shape) if with_se else coef * np.nan
+        landmarks = self.trainer.follow_up.landmarks
+        times = landmarks.times if landmarks and len(coef) > 1 else [np.nan]
+        return [
+            Coefficient(time, term, coef[k, column] / scale, se[k, column] / scale)
+            for column, term, scale in self.straight_terms()
+            for k, time in enumerate(times)
+        ]
 
     @cached_property
     def covariance(self) -> Floats:

@@ -1,0 +1,63 @@
+"""What the risk models with a hazard of h0(t) exp(X coef) share."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from riskcore.core.arrays import Floats
+from riskcore.core.cohort import Cohort
+from riskcore.errors import SpecError
+from riskcore.evaluation.risk_models.design import learns
+from riskcore.evaluation.risk_models.follow_up import FollowUp, visit_intervals
+from riskcore.evaluation.risk_models.hazard_fit import HazardFit
+from riskcore.evaluation.risk_models.hazards import CoxHazard, Hazard
+from riskcore.evaluation.risk_models.protocol import Fitted, RiskModel, Task
+from riskcore.evaluation.risk_models.spec import ModelSpec
+from riskcore.evaluation.risk_models.trainer import Trainer
+from riskcore.models import newton
+
+NO_BASELINE = (
+    "Temporal validation predicts at times and ages not yet seen, where this Cox model "
+    "has no baseline hazard. Use the landmark model on follow-up time, or the Weibull."
+)
+
+
+class ProportionalHazards(RiskModel):
+    hazard: ClassVar[type[Hazard]] = CoxHazard
+
+    def __init__(self, spec: ModelSpec, task: Task) -> None:
+        self.spec, self.task = spec, task
+        self.on_age = spec.on_age(task.cohort.age is not None)
+        if self.on_age and task.cohort.age is None:
+            raise SpecError("Age cannot be the time scale: no age column is chosen.")
+        self._follow_ups: dict[float, FollowUp] = {}  # all schedules share their risk sets
+        self._earlier: dict[float, HazardFit] = {}
+
+    def follow_up(self, before: float) -> FollowUp:
+        return visit_intervals(self.task.cohort, self.on_age, before)
+
+    def fit(self, cohort: Cohort, weight: Floats, before: float, like: Fitted | None) -> HazardFit:
+        horizon, same = (
+            self.task.horizon,
+            isinstance(like, HazardFit) and like.trainer.cohort is cohort,
+        )
+        if isinstance(like, HazardFit) and same and not learns(cohort, self.spec):
+            return HazardFit(
+                like.trainer, like.trainer.fit(weight, newton.ROUGH, like.fit), horizon
+            )
+        if before not in self._follow_ups:
+            self._follow_ups.setdefault(before, self.follow_up(before))
+        trainer = Trainer(cohort, self._follow_ups[before], self.spec, weight, before, self.hazard)
+        earlier = self._earlier.get(before)  # schedules that agree until then share their fit
+        if earlier and np.array_equal(earlier.trainer.matrix, trainer.matrix):
+            return HazardFit(trainer, earlier.fit, horizon)
+        tolerance = newton.ROUGH if like else self.task.tolerance
+        fitted = HazardFit(trainer, trainer.fit(weight, tolerance), horizon)
+        if before < np.inf and trainer.design.penalty is None:
+            self._earlier[before] = fitted
+        return fitted
+
+    def refit(self, fitted: Fitted, cohort: Cohort, weight: Floats, before: float) -> HazardFit:
+        assert isinstance(fitted, HazardFit)
+        trainer = fitted.trainer
+        return HazardFit(trainer, trainer.reweighted(fitted.fit, weight), fitted.horizon)
