@@ -17,7 +17,7 @@ from riskcore.schedules.schedule import make_schedule
 from tests.support import pbc_cohort, pbc_intervals, reference, toy_cohort
 
 PAPER = ModelSpec(kind="time_dependent_cox", time_scale="age", features=("mean", "change"))
-GRID = EvaluationSpec(landmarks=(0, 2, 4, 6), horizon=3)
+GRID = EvaluationSpec(landmarks=(0, 2, 4, 6), horizon=3).resolved(10, "cross_validation")
 MODELS = [
     ModelSpec(),
     ModelSpec(features=("level", "slope")),
@@ -38,7 +38,7 @@ def schedules(cohort, **typed):
 
 
 def risks(cohort, model, evaluation=GRID):
-    evaluator = LandmarkEvaluator(cohort, model, evaluation, rng())
+    evaluator = LandmarkEvaluator(cohort, model, evaluation.resolved_for(cohort), rng())
     return evaluator, evaluator.predict(schedules(cohort)[1]).risks
 
 
@@ -211,7 +211,7 @@ def test_a_diverging_fit_is_named_and_the_other_schedules_stand():
 )
 def test_settings_that_cannot_go_together_are_refused(model, changes, message):
     with pytest.raises(SpecError, match=message):
-        LandmarkEvaluator(toy_cohort(100, 0), model, GRID.model_copy(update=changes), rng())
+        risks(toy_cohort(100, 0), model, GRID.model_copy(update=changes))
 
 
 def test_one_early_second_visit_does_not_cost_baseline_only_its_model():

@@ -78,10 +78,10 @@ def test_no_held_out_outcome_reaches_a_cross_validated_prediction(whom, monkeypa
     fold = np.arange(900) % 3
     monkeypatch.setattr("riskcore.evaluation.evaluator.deal_folds", lambda *_: fold)
     flipped = replace(cohort, status=np.where(fold == 0, EVENT - cohort.status, cohort.status))
-    evaluation = EvaluationSpec(landmarks=(2, 4, 6), horizon=2, folds=3)
-    trials = [LandmarkEvaluator(c, ModelSpec(), evaluation, None) for c in (cohort, flipped)]
-    first, second = (evaluator.predict(schedule(cohort, whom)).risks for evaluator in trials)
-    for now, one, other in zip(trials[0].at_landmarks, first, second, strict=True):
+    evaluation = EvaluationSpec(landmarks=(2, 4, 6), horizon=2, folds=3).resolved_for(cohort)
+    evaluators = [LandmarkEvaluator(c, ModelSpec(), evaluation, None) for c in (cohort, flipped)]
+    first, second = (evaluator.predict(schedule(cohort, whom)).risks for evaluator in evaluators)
+    for now, one, other in zip(evaluators[0].at_landmarks, first, second, strict=True):
         held_out = now.fold == 0
         assert one[held_out] == pytest.approx(other[held_out], rel=1e-9)
         assert np.abs(one - other)[~held_out].max() > 0.01
