@@ -11,7 +11,7 @@ from riskcore.metrics.auc import auc
 from riskcore.metrics.ipcw import IPCWOutcomes
 from riskcore.models import fit_cox
 from riskcore.simulate import Marker, Scenario, draw, draw_truth
-from riskcore.simulate.ceiling import true_risk
+from riskcore.simulate.ceiling import ceiling_risk, true_chance
 from riskcore.simulate.east_west import east_west
 from riskcore.simulate.presets import PAPER, PRESETS
 from riskcore.simulate.world import world_of
@@ -189,7 +189,7 @@ def test_people_continued_from_a_later_time_have_the_conditional_survival():
 
 
 def test_the_ceiling_ranks_people_as_well_as_simulating_each_ones_future():
-    scenario = PRESETS["classic"].scenario.changed(people=1500, ten_year_risk=0.3)
+    scenario = PRESETS["classic"].scenario.changed(people=1500, ten_year_risk=0.3, step=1)
     scenario = scenario.with_marker(0, scenario.markers[0].changed(acts_through="change"))
     truth, again = draw_truth(scenario, rng()), rng(2)
     world, path, events = truth.world, truth.path.copy(), np.zeros(1500)
@@ -199,7 +199,7 @@ def test_the_ceiling_ranks_people_as_well_as_simulating_each_ones_future():
         events += (end <= 10) & (status == EVENT)
     # Each person counts as a case and as a control, in proportion to their simulated risk.
     outcomes = IPCWOutcomes.binary(np.repeat([1, 0], 1500), np.append(events, 400 - events))
-    ours = auc(np.tile(true_risk(truth, 5, 5), 2), outcomes)
+    ours = auc(np.tile(ceiling_risk(truth, 5, 5, again), 2), outcomes)
     assert ours == pytest.approx(auc(np.tile(events, 2), outcomes), abs=0.003)
 
 
@@ -260,11 +260,32 @@ def test_progression_moves_the_marker_and_carries_risk_with_it():
     marker = {"name": "x", "progression": 0.2, "hazard_ratio": 2, "sd": 10}
     x = wide(draw(Scenario(markers=[marker], **IMMORTAL), [0, 5], rng()), "x")
     assert x.mean(axis=0) == pytest.approx([0, 10], abs=0.15)
-    scenario = Scenario(people=100_000, follow_up=10, markers=[marker], ten_year_risk=0.2)
+    scenario = Scenario(people=100_000, follow_up=10, step=1, markers=[marker], ten_year_risk=0.2)
     truth = draw_truth(scenario, rng())
     assert np.mean(truth.status == EVENT) == pytest.approx(0.2, abs=0.005)
-    assert true_risk(truth, 0, 10, foresight=True).mean() == pytest.approx(0.2, abs=0.003)
+    assert true_chance(truth, 0, 10).mean() == pytest.approx(0.2, abs=0.003)
     alive = truth.end > 9  # one step is left, so the true risk is exact
-    assert true_risk(truth, 9, 1)[alive].mean() == pytest.approx(
+    assert ceiling_risk(truth, 9, 1, rng())[alive].mean() == pytest.approx(
         truth.status[alive].mean(), rel=0.05
     )
+
+
+def test_true_values_move_between_any_two_visits():
+    slow, fast = {"name": "slow", "correlation": 0.7}, {"name": "fast", "correlation": 0.3}
+    together = [{"between": ("slow", "fast"), "value": 0.5}]
+    scenario = Scenario(markers=[slow, fast], correlations=together, **IMMORTAL)
+    waves = np.array([0, 0.1, 0.3, 1, 2.7, 2.8, 5])
+    cohort = draw(scenario, waves, rng())
+    for marker in (slow, fast):
+        x = wide(cohort, marker["name"])
+        closed_form = marker["correlation"] ** (np.abs(waves - waves[:, None]) / 5)
+        assert np.cov(x.T) == pytest.approx(closed_form, abs=0.015)
+        assert np.var(x[:, 5] - x[:, 4]) == pytest.approx(2 - 2 * closed_form[4, 5], rel=0.03)
+    at_once = np.corrcoef(wide(cohort, "slow")[:, 4], wide(cohort, "fast")[:, 4])[0, 1]
+    assert at_once == pytest.approx(0.5, abs=0.01)
+
+
+def test_a_typed_step_holds():
+    scenario = Scenario(step=2, markers=[{"name": "x"}], **IMMORTAL)
+    x = wide(draw(scenario, [0, 1.9, 2], rng()), "x")
+    assert (x[:, 0] == x[:, 1]).all() and (x[:, 1] != x[:, 2]).all()

@@ -26,6 +26,30 @@ class Truth:
     end: Floats
     status: Ints
 
+    def at(self, times: Floats, rng: Generator) -> tuple[Floats, Ints]:
+        """True values laid out like `path`, and the place in them of each of these rising times.
+
+        Between two steps they are drawn now, so no schedule is too dense to see them move.
+        """
+        scenario, process = self.world.scenario, self.world.process
+        steps = times / scenario.time_step
+        if scenario.step or np.abs(steps - steps.round()).max() < SAME_TIME:
+            return self.path, self.world.step_at(times)
+
+        def mean(step: float) -> Floats:
+            return self.level[: self.path.shape[1]] + step * process.progression[:, None]
+
+        values, last = np.empty((len(times), *self.path.shape[1:])), -1.0
+        for k, now in enumerate(steps.tolist()):
+            step = min(int(now + SAME_TIME), len(self.path) - 1)
+            then, known = (last, values[k - 1]) if last > step else (step, self.path[step])
+            after = self.path[step + 1] - mean(step + 1) if step + 1 < len(self.path) else None
+            if now - then > SAME_TIME:
+                drift = process.between(known - mean(then), now - then, after, step + 1 - now, rng)
+                known = drift + mean(now)
+            values[k], last = known, now
+        return values, np.arange(len(times))
+
 
 def draw(scenario: Scenario, waves: Sequence[float] | Floats, rng: Generator) -> Cohort:
     """A cohort invited at `waves` (ascending from 0).
@@ -52,11 +76,12 @@ def observe(truth: Truth, waves: Sequence[float] | Floats, rng: Generator) -> Co
     person, wave = _visits(attendance(truth, waves, rng))
     time = waves.take(wave)
     age = np.full(people, truth.age)
-    first_marker = (world.step_at(waves) * truth.path[0].size).take(wave) + person
+    path, places = truth.at(waves, rng)
+    first_marker = (places * path[0].size).take(wave) + person
 
     markers = {}
     for index, marker in enumerate(scenario.markers):
-        true = truth.path.ravel()[index * people :].take(first_marker)
+        true = path.ravel()[index * people :].take(first_marker)
         aged = age.take(person) + (time - scenario.middle_age) if marker.age_trend else 0.0
         markers[marker.name] = in_own_units(
             marker, world.process.with_error(index, true, rng), aged

@@ -45,6 +45,7 @@ EAST_WEST = Scenario(
     people=1711,
     entry_age=(40, 60),
     follow_up=52,
+    step=1,
     gompertz_doubling=8.3,
     gompertz_rate=0.024,
     markers=(

@@ -81,8 +81,8 @@ class Forecast:
         level = np.vstack([level, *self._fixed_levels])
         exposure = path = world.process.path(level, drift, scenario.steps, rng)
         if summed:  # the running mean reaches back before today, where the simulator's would stop
-            years = self.today + scenario.step * np.arange(1, len(path) + 1)[:, None, None]
-            mean = (summed[0] + scenario.step * path.cumsum(axis=0)) / years
+            years = self.today + scenario.time_step * np.arange(1, len(path) + 1)[:, None, None]
+            mean = (summed[0] + scenario.time_step * path.cumsum(axis=0)) / years
             averaged = np.array([[marker.acts_through == "mean"] for marker in scenario.markers])
             exposure = np.where(averaged, mean, path)
             as_is = [m.model_copy(update={"acts_through": "current"}) for m in scenario.markers]

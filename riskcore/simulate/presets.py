@@ -167,7 +167,7 @@ PRESETS = SINGLE | {
     ),
     "east_west": Preset(
         "Like the East-West study",
-        EAST_WEST.changed(follow_up=25),
+        EAST_WEST.changed(follow_up=25, step=None),
         (
             f"Size, ages, survival, participation and correlations over time follow {TABLE_1}.",
             "Assumed: means, hazard ratios and correlations between markers.",

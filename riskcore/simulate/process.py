@@ -1,9 +1,10 @@
 """How markers move: a stable level, a drift, and measurement error.
 
-On the standardised scale a true value is z = level + drift (+ any progression).
-The level is fixed for life, with
-variance `stable`. The drift is a stationary Gaussian AR(1) with variance 1 - `stable`. A
-measurement is sqrt(r) z + sqrt(1 - r) e. A yes/no predictor says whether that passes a threshold.
+On the standardised scale a true value is z = level + drift (+ any progression). The level is
+fixed for life, with variance `stable`.
+The drift is a stationary Ornstein-Uhlenbeck process with variance
+1 - `stable`: an AR(1) from step to step. A measurement is sqrt(r) z + sqrt(1 - r) e.
+A yes/no predictor says whether that passes a threshold.
 
 Arrays end in people. A path is [step, marker, person]; levels are [predictor, person], with the
 markers first and then the fixed predictors.
@@ -48,6 +49,22 @@ class Process:
             path += self.progress(steps)
         return path
 
+    def between(
+        self, before: Floats, since: float, after: Floats | None, until: float, rng: Generator
+    ) -> Floats:
+        """A drift drawn from the Ornstein-Uhlenbeck bridge, `since` steps past the drift `before`
+        and `until` steps short of `after`. That is one Kalman update, with `after` as the data."""
+        first, second = self.carried**since, self.carried**until
+        mean = first[:, None] * before
+        covariance = self.drift_covariance * (1 - np.outer(first, first))
+        if after is not None:
+            both = first * second
+            ahead = self.drift_covariance * (1 - np.outer(both, both))
+            gain = covariance * second @ np.linalg.pinv(ahead, hermitian=True)
+            mean += gain @ (after - both[:, None] * before)
+            covariance = covariance - gain * second @ covariance
+        return mean + _normal(_root(covariance), before.shape[1], rng)
+
     def progress(self, steps: int) -> Floats:
         """The path of an average person: [step, marker, 1]."""
         return np.outer(np.arange(steps), self.progression)[:, :, None]
@@ -66,7 +83,7 @@ def make_process(scenario: Scenario) -> Process:
     shared = _shared_correlation(scenario)
     level, drift = level * shared, drift * shared[: len(drift), : len(drift)]
     shock = drift * (1 - np.outer(carried, carried))
-    progression = scenario.step * np.array([marker.progression for marker in scenario.markers])
+    progression = scenario.time_step * np.array([marker.progression for marker in scenario.markers])
     roots = _root(level), _root(drift), _root(shock)
     return Process(reliability, carried, progression, level, drift, *roots)
 
@@ -84,7 +101,7 @@ def _in_step(scenario: Scenario) -> tuple[Floats, Floats, Floats, Floats]:
     reliability, lasting, at_gap = np.array([_latent(m) for m in scenario.markers]).T
     drifting = reliability - lasting
     left = np.divide(at_gap - lasting, drifting, out=np.ones(count), where=drifting > 1e-12)
-    carried = left.clip(0, 1) ** (scenario.step / GAP)
+    carried = left.clip(0, 1) ** (scenario.time_step / GAP)
     stable = np.append(np.minimum(lasting / reliability, 1), np.ones(len(scenario.fixed)))
 
     # Drifts with different speeds cannot stay fully in step, even if their shocks are the same.

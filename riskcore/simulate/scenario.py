@@ -12,6 +12,7 @@ MAX_PEOPLE = 1_000_000
 MAX_STEPS = 600
 MAX_VALUES = 100_000_000  # people x steps x markers: 0.8 GB of true values
 GAP = 5.0  # years between the two measurements that `correlation` and "change" speak of
+_DRIFT_PER_STEP = 0.2
 
 Age = Annotated[float, Field(ge=0, le=120)]
 Rate = Annotated[float, Field(gt=0, le=100)]
@@ -106,6 +107,16 @@ class Marker(Predictor, frozen=True):
         description="The current true value, its running mean since entry, "
         "or its change over the last five years.",
     )
+
+    @property
+    def drift_rate(self) -> float:
+        """Per year, at which the part that is not stable is renewed. Rough for a yes/no marker."""
+        lasting = self.reliability * self.stable_share
+        if self.reliability - lasting < 1e-12:
+            return 0.0
+        return (
+            -math.log(max((self.correlation - lasting) / (self.reliability - lasting), 1e-9)) / GAP
+        )
 
     def with_correlation(self, correlation: float) -> "Marker":
         """Reliability and stable share give way if they would rule this correlation out."""
@@ -222,11 +233,11 @@ class Scenario(Hazard, frozen=True):
     follow_up: Years = Field(
         default=15.0, gt=0, title="Follow-up", description="Years for which events are recorded."
     )
-    step: Years = Field(
-        default=1.0,
-        ge=0.001,
+    step: Annotated[Years, Field(ge=0.001)] | None = Field(
+        default=None,
         title="Years between true changes",
-        description="True values move this often, whatever the schedule.",
+        description="True values move this often and stand still in between, whatever the "
+        "schedule. Default: they move all the time.",
     )
     markers: tuple[Marker, ...] = Field(
         default=(Marker(name="marker"),), min_length=1, max_length=20
@@ -279,8 +290,29 @@ class Scenario(Hazard, frozen=True):
         return (self.ages[len(self.ages) // 2] + self.ages[(len(self.ages) - 1) // 2]) / 2
 
     @property
+    def time_step(self) -> float:
+        """Years between the true values that the hazard is worked out from.
+
+        By default a power of two, short beside both the follow-up and the fastest drift.
+        """
+        if self.step:
+            return self.step
+        usual = min(1.0, self.follow_up / 12)
+        fine = _DRIFT_PER_STEP / max(max(marker.drift_rate for marker in self.markers), 1e-9)
+        by_memory = 2.5 * self.people * len(self.markers) * self.follow_up / MAX_VALUES
+        return 2.0 ** math.floor(math.log2(min(usual, max(fine, usual / 4, by_memory))))
+
+    @property
+    def lead(self) -> float:
+        """The share of a step by which a true value comes into force before its own time.
+
+        Centring the steps on their values (the midpoint rule) removes the error of first order.
+        """
+        return 0.0 if self.step else 0.5
+
+    @property
     def steps(self) -> int:
-        return max(1, math.ceil(self.follow_up / self.step - SAME_TIME))
+        return max(1, math.ceil(self.follow_up / self.time_step + self.lead - SAME_TIME))
 
     def with_marker(self, index: int, marker: Marker) -> "Scenario":
         return self.changed(markers=(*self.markers[:index], marker, *self.markers[index + 1 :]))

@@ -25,7 +25,7 @@ class World:
     @cached_property
     def edges(self) -> Floats:
         """The steps' bounds in years since entry, as a column."""
-        return _edges(self.scenario.step, self.scenario.follow_up)
+        return _edges(self.scenario, self.scenario.follow_up)
 
     @cached_property
     def baselines(self) -> dict[int, Baseline]:
@@ -39,7 +39,9 @@ class World:
 
     def step_at(self, time: Floats | float) -> Ints:
         """The step in force at `time`. One that begins at that very moment counts."""
-        step = np.floor_divide(time + SAME_TIME, self.scenario.step).astype(int)
+        step = np.floor((time + SAME_TIME) / self.scenario.time_step + self.scenario.lead).astype(
+            int
+        )
         return np.minimum(step, self.scenario.steps - 1)
 
     def entry_ages(self, people: int, rng: Generator) -> Floats:
@@ -72,7 +74,7 @@ class World:
             moves = isinstance(predictor, Marker)
             value = path[:, index] if moves else level[index]
             if predictor.prevalence is not None:
-                years = scenario.step * np.arange(len(path))[:, None]
+                years = scenario.time_step * np.arange(len(path))[:, None]
                 above = value - threshold(predictor, age - scenario.middle_age + years)
                 if moves and forecast_sd is not None:
                     value = ndtr(above / np.maximum(forecast_sd[:, index, None], 1e-12))
@@ -80,7 +82,7 @@ class World:
                     value = above > 0
                 value = value - predictor.prevalence
             if isinstance(predictor, Marker):
-                value = _exposure(predictor, value, scenario.step)
+                value = _exposure(predictor, value, scenario)
             total += np.log(ratio) * (value[first:] if value.ndim == 2 else value)
         return np.exp(total.clip(-300, 300, out=total), out=total)
 
@@ -108,7 +110,7 @@ class World:
 
     def _ten_year_hazards(self, baseline: Baseline, cause: int) -> Floats:
         # The same people every time, and their mirror images, so that this belongs to the scenario.
-        rng, edges = np.random.default_rng(0), _edges(self.scenario.step, 10.0)
+        rng, edges = np.random.default_rng(0), _edges(self.scenario, 10.0)
         pairs = max(CALIBRATION_VALUES // len(edges), 200)
         age = self._age_quantiles((np.arange(pairs) + 0.5) / pairs)
         level, drift = self.process.start(pairs, rng)
@@ -142,16 +144,20 @@ def world_of(scenario: Scenario) -> World:
     return World(scenario, make_process(scenario))
 
 
-def _edges(step: float, until: float) -> Floats:
-    starts = step * np.arange(max(1, np.ceil(until / step - SAME_TIME)))
-    return np.append(starts, until)[:, None]
+def _edges(scenario: Scenario, until: float) -> Floats:
+    step, lead = scenario.time_step, scenario.lead
+    starts = step * (np.arange(max(1, np.ceil(until / step + lead - SAME_TIME))) - lead)
+    return np.append(starts.clip(0), until)[:, None]
 
 
-def _exposure(marker: Marker, value: Floats, step: float) -> Floats:
+def _exposure(marker: Marker, value: Floats, scenario: Scenario) -> Floats:
     """What the hazard follows in each step."""
     steps = np.arange(len(value))
     if marker.acts_through == "mean":
-        return value.cumsum(axis=0) / (steps[:, None] + 1)
+        if scenario.step:
+            return value.cumsum(axis=0) / (steps[:, None] + 1)
+        by_trapezoids = (value.cumsum(axis=0) - (value[0] + value) / 2)[1:] / steps[1:, None]
+        return np.concatenate([value[:1], by_trapezoids])
     if marker.acts_through == "change":  # since entry, until five years have passed
-        return value - value[np.maximum(steps - max(1, round(GAP / step)), 0)]
+        return value - value[np.maximum(steps - max(1, round(GAP / scenario.time_step)), 0)]
     return value

@@ -25,7 +25,7 @@ def check(estimate: Estimate) -> dict[str, pd.DataFrame]:
     real, scenario, rng = estimate.cohort, estimate.scenario, np.random.default_rng(0)
     # Finer steps, so that a visit just short of a step's end does not see a stale true value.
     scenario = scenario.changed(
-        step=min(scenario.step, max(scenario.follow_up / 60, 0.001)), people=20
+        step=min(scenario.time_step, max(scenario.follow_up / 60, 0.001)), people=20
     )
     people = int(np.clip(SIMULATED_VALUES // (scenario.steps * len(scenario.markers)), 5000, 40000))
     held = np.unique(real.wave)

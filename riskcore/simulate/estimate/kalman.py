@@ -79,8 +79,8 @@ class Histories:
         prior, drifts = np.zeros((self.states, self.states)), slice(count, 2 * count)
         prior[:count, :count], prior[drifts, drifts] = level, process.drift_covariance
         # The running mean includes the present step, as in the simulator.
-        past = self.averaged / (spells.start + scenario.step)
-        now = past * scenario.step if self.averaged else past + 1
+        past = self.averaged / (spells.start + scenario.time_step)
+        now = past * scenario.time_step if self.averaged else past + 1
         cuts = np.zeros((3, count))  # prevalence, threshold at age 0, and its change per year
         for index, marker in enumerate(scenario.markers):
             if marker.prevalence is not None:
@@ -98,8 +98,8 @@ class Histories:
             np.ascontiguousarray(np.broadcast_to(start, (count, people))),
             prior,
             process.reliability,
-            np.log(np.maximum(process.carried, 1e-100)) / scenario.step,
-            process.progression / scenario.step,
+            np.log(np.maximum(process.carried, 1e-100)) / scenario.time_step,
+            process.progression / scenario.time_step,
             cuts,
             effects,
             noise,

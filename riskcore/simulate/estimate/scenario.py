@@ -141,8 +141,8 @@ class Estimate:
                     )
         # The fitted curve goes on well beyond the oldest age seen.
         spells = hazards.histories.spells
-        oldest = min(spells.age.max() + 150 * moving.step, 120)
-        width = max(moving.step, (oldest - moving.ages[0]) / 400)
+        oldest = min(spells.age.max() + 150 * moving.time_step, 120)
+        width = max(moving.time_step, (oldest - moving.ages[0]) / 400)
         ages = np.arange(moving.ages[0] // width, oldest // width) * width
         rates = np.exp(coef[:, :1] + coef[:, 1:2] * hazards.ageing(ages + width / 2))
         tables = [np.column_stack([ages, rate]).tolist() for rate in rates.clip(1e-9, 100)]
@@ -209,14 +209,14 @@ def estimate_scenario(
     refuse_twins(moving, seen)
     remarks += weakened(moving, seen)
 
-    spells = cut_spells(cohort, age, frame.step)
+    spells = cut_spells(cohort, age, frame.time_step)
     causes = [cause for cause in (EVENT, COMPETING) if (cohort.status == cause).any()]
     ended = [spells.first[1:][cohort.status == cause] - 1 for cause in causes]
     hazards = Hazards(
         Histories(spells, markers, fixed), ended, None if cohort.weight is None else weight
     )
     fits = hazards.fit_each(World(moving, make_process(moving)), follows)
-    doublings = fits[0].doublings(ages[25] + frame.step / 2)
+    doublings = fits[0].doublings(ages[25] + frame.time_step / 2)
     attendance = estimate_attendance(cohort, spells, doublings, weight)
     sampled = len(cohort) / len(whole)
     aged = replace(cohort, age=age)
