@@ -63,10 +63,9 @@ def choose(name: str, options: list[Any], start: Any) -> Any:
 def details(view: View) -> list[Exhibit]:
     exhibits, wanted = TOPICS[topic]
     table = view.result["landmarks"]
+    scored = [*table.landmark[table.reason_if_blank == ""]] or [view.landmark]
     for name in wanted.split():
-        options = (
-            [*table.landmark[table.reason_if_blank == ""]] if name == "landmark" else view.names
-        )
+        options = scored if name == "landmark" else view.names
         view = replace(view, **{name: choose(name, options, getattr(view, name))})
     shown = exhibits(view)
     if topic == MODELS and (terms := models.terms(view.result, view.schedule)):

@@ -70,6 +70,10 @@ class Cohort:
         return until
 
     @cached_property
+    def one_visit_per_wave(self) -> bool:
+        return not ((self.wave[1:] == self.wave[:-1]) & (self.time[1:] > 0)).any()
+
+    @cached_property
     def one_age(self) -> bool:
         return self.age is None or bool((self.age == self.age[0]).all())
 

@@ -1,5 +1,6 @@
 """What an analysis hands back. Charts and reports are made from it alone."""
 
+from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -7,6 +8,7 @@ import pandas as pd
 
 from riskcore.core.spec import Study
 
+T = TypeVar("T")
 S = TypeVar("S", bound=Study, covariant=True)
 
 
@@ -32,3 +34,28 @@ class Step(Generic[S]):
     done: float  # 0 to 1
     doing: str
     result: Result[S] | None = None  # the best answer so far; the last Step always has one
+
+
+def staged(
+    work: Generator[float, None, T],
+    start: float,
+    end: float,
+    doing: str,
+    result: Result[S] | None = None,
+) -> Generator[Step[S], None, T]:
+    """Report the progress of one stage, and hand on what it returns."""
+    while True:
+        try:
+            done = next(work)
+        except StopIteration as finished:
+            return finished.value
+        yield Step(start + (end - start) * done, doing, result)
+
+
+def finish(work: Generator[Any, None, T]) -> T:
+    """What it returns, where nobody watches its progress."""
+    while True:
+        try:
+            next(work)
+        except StopIteration as finished:
+            return finished.value

@@ -29,3 +29,10 @@ def risk_bands(cuts: Iterable[float]) -> list[str]:
     ends = [f"{100 * cut:g}%" for cut in cuts]
     between = (f"{low} to under {high}" for low, high in pairwise(ends))
     return [f"under {ends[0]}", *between, f"{ends[-1]} or more"]
+
+
+def period(start: float, stop: float) -> str:
+    """Such as "years 0 to 10", or "year 5"."""
+    unit = natural_unit(stop) if stop else "years"
+    first, last = (f"{time * PER_YEAR[unit]:.3g}" for time in (start, stop))
+    return f"{unit.removesuffix('s')} {first}" if first == last else f"{unit} {first} to {last}"

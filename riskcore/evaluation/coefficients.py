@@ -12,11 +12,10 @@ def coefficient_rows(
 ) -> list[tuple[str, float, str, float, float]]:
     """Rows under COLUMNS. The landmark is NaN where one fit serves all; splines have no rows."""
     rows = []
-    for index, fitted in enumerate(prediction.fits):
+    for before, fitted in prediction.fits.items():
         own = fitted.coefficients(with_se)
         if evaluator.evaluation.validation == "temporal":  # its latest coefficients predict
-            several = len(evaluator.splits) > 1
-            at = evaluator.landmarks[prediction.parts[index].split.first] if several else np.nan
+            at = before if len(evaluator.splits) > 1 else np.nan
             own = [c._replace(landmark=at) for c in {c.term: c for c in own}.values()]
         rows += [(name, *coefficient) for coefficient in own]
     return rows

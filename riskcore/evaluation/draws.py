@@ -128,10 +128,3 @@ def by_column(
     """Each metric's draws summed up, and laid out for `tables.metrics_table`."""
     each = {metric: summary(values) for metric, values in draws.items()}
     return {column: {metric: each[metric][column] for metric in each} for column in each["auc"]}
-
-
-def worst_losses(auc: Floats, best: int, landmarks: Floats) -> tuple[Floats, Floats]:
-    """Each schedule's largest loss against the best, and its landmark if it loses at all."""
-    behind = auc[best] - auc
-    worst = behind.max(axis=1)
-    return worst, np.where(worst > 0, landmarks[behind.argmax(axis=1)], np.nan)

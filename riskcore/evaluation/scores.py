@@ -12,7 +12,7 @@ from riskcore.metrics.censoring import Censoring
 from riskcore.metrics.ipcw import IPCWOutcomes
 from riskcore.schedules.history import Rows
 
-MIN_EVENTS = 5  # with fewer, a landmark is left blank
+MIN_EVENTS = 5  # with fewer, a real landmark counts in averages but is not shown alone
 
 Risks = Sequence[Floats | None]  # one schedule's, per landmark; None where there are none
 
@@ -72,6 +72,7 @@ class Scores:
     treat_all: Floats  # landmarks x thresholds
     at_risk: Ints  # per landmark
     events: Ints
+    cases: int  # people with the event within any of the horizons
     measurements: Floats  # per schedule: marker values taken per person
     problems: tuple[str, ...] = ()  # why models could not be fitted
 
@@ -94,7 +95,7 @@ def score_risks(
     benefit = np.full((S, L, len(thresholds)), np.nan)
     treat_all = np.full((L, len(thresholds)), np.nan)
     for at, now in enumerate(at_landmarks):
-        if now.problem:
+        if now.outcomes.problem:
             continue
         known = {s: risk for s in range(S) if (risk := risks[s][at]) is not None}
         treat_all[at] = (now.outcomes.observed_risk - thresholds) / (1 - thresholds)

@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from riskcore.core.arrays import Bools, Floats
+from riskcore.core.arrays import Floats
+from riskcore.evaluation.evidence import ScoreColumns
 from riskcore.evaluation.spec import Evaluation
+from riskcore.evaluation.window import average
 from riskcore.metrics.catalog import chosen
 
 Metrics = Mapping[str, Floats]  # as Scores.metrics
@@ -21,19 +23,18 @@ def with_differences(metrics: Metrics) -> dict[str, Floats]:
     }
 
 
-def averaged(metrics: Metrics, landmarks: Bools) -> dict[str, Floats]:
-    """Means over the chosen landmarks. They drop the last axis."""
-    if not landmarks.any():
-        return {name: np.full(values.shape[:-1], np.nan) for name, values in metrics.items()}
-    return {name: values[..., landmarks].mean(axis=-1) for name, values in metrics.items()}
+def averaged(metrics: Metrics, weight: Floats) -> dict[str, Floats]:
+    """Over the landmarks, which are the last axis."""
+    return {name: average(values, weight) for name, values in metrics.items()}
 
 
 def metrics_table(
-    names: Sequence[str], landmarks: Floats | None, **columns: Metrics
+    names: Sequence[str], landmarks: Floats | None, columns: Mapping[str, Metrics], base: int = 0
 ) -> pd.DataFrame:
     """`columns` are estimate, lower, upper and so on. Give no landmarks for averages.
 
-    A metric that a column lacks is blank there.
+    A metric that a column lacks is blank there. Each schedule is set against those listed before
+    it, and in a difference also against `base`.
     """
     labels = np.array([*names, None], dtype=object)
     count = 1 if landmarks is None else len(landmarks)
@@ -43,7 +44,9 @@ def metrics_table(
             schedule, reference = np.arange(len(names)), np.full(len(names), -1)
             cells: tuple[np.ndarray, ...] = (schedule,)
         else:
-            schedule, reference = cells = np.tril_indices(len(names), -1)
+            pairs = np.tri(len(names), k=-1, dtype=bool)
+            pairs[:base, base] = metric.startswith("delta_")
+            schedule, reference = cells = pairs.nonzero()
         piece = {
             "schedule": labels[schedule].repeat(count),
             "reference": labels[reference].repeat(count),
@@ -71,18 +74,17 @@ def curves_table(
 
 def score_tables(
     names: Sequence[str],
+    reference: int,
     evaluation: Evaluation,
-    by_landmark: Mapping[str, Metrics],
-    overall: Mapping[str, Metrics],
-    benefit: Metrics,
-    treat_all: Metrics,
+    columns: ScoreColumns,
 ) -> dict[str, pd.DataFrame]:
-    """The tables that every comparison of schedules has. Each argument is keyed by column."""
+    """The tables that every comparison of schedules has."""
+    by_landmark, overall, benefit, treat_all = columns
     landmarks, grid = np.array(evaluation.landmarks, float), evaluation.threshold_grid
     everyone = {column: values[None] for column, values in treat_all.items()}
     return {
-        "metrics": metrics_table(names, landmarks, **by_landmark),
-        "overall": metrics_table(names, None, **overall),
+        "metrics": metrics_table(names, landmarks, by_landmark),
+        "overall": metrics_table(names, None, overall, reference),
         "net_benefit": curves_table(names, landmarks, grid, **benefit),
         "treat_all": curves_table([""], landmarks, grid, **everyone).drop(columns="schedule"),
     }

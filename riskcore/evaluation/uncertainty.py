@@ -5,19 +5,23 @@ intervals hold the risks fixed. NRI, IDI and net benefit do move, so theirs refi
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import stdtrit
 
-from riskcore.core.arrays import Bools, Floats
+from riskcore.core.arrays import Floats
 from riskcore.evaluation.draws import Moments
 from riskcore.evaluation.evaluator import LandmarkEvaluator, Prediction
+from riskcore.evaluation.evidence import WINDOW, Estimates
 from riskcore.evaluation.scores import AtLandmark, Risks, Scores, score_risks
-from riskcore.evaluation.tables import averaged, with_differences
+from riskcore.evaluation.tables import with_differences
 from riskcore.evaluation.verdict import allowance
+from riskcore.evaluation.window import average
 from riskcore.metrics.catalog import Metric, catalog, chosen, limits_of
 from riskcore.metrics.influence import Z95, influence_covariance
+from riskcore.metrics.net_benefit import net_benefit_influence
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +29,7 @@ class HalfWidths:
     """How far each interval reaches either side of its estimate, laid out like Scores.metrics."""
 
     by_landmark: dict[str, Floats]
-    overall: dict[str, Floats]  # of the mean over the judged landmarks
+    overall: dict[str, Floats]  # of the average over the window
 
     def __or__(self, other: "HalfWidths") -> "HalfWidths":
         return HalfWidths(self.by_landmark | other.by_landmark, self.overall | other.overall)
@@ -44,42 +48,77 @@ def bounds(estimates: dict[str, Floats], reach: dict[str, Floats]) -> dict[str, 
 
 
 def influence_half_widths(
-    evaluator: LandmarkEvaluator, predictions: Sequence[Prediction], scores: Scores, judged: Bools
-) -> tuple[HalfWidths, Floats]:
-    """From influence functions; and the covariance of the schedules' mean AUCs."""
-    count, covariances, found = len(predictions), {}, HalfWidths({}, {})
-    for record in chosen(scores.metrics):
-        if (influence_of := record.influence) is None:
+    evaluator: LandmarkEvaluator, predictions: Sequence[Prediction], scores: Scores, periods: Floats
+) -> tuple[HalfWidths, Estimates]:
+    """From influence functions; and the schedules' AUCs, averaged over each period.
+
+    `periods` are weights of the landmarks. The AUC's influences are averaged over the dealings.
+    """
+    dealt, found, averages = evaluator.dealt(predictions), HalfWidths({}, {}), {}
+    for metric in chosen(scores.metrics):
+        if metric.needs_refits:
             continue
-        metric = record.name
-        each = np.full((len(evaluator.at_landmarks), count, count), np.nan)
-        mean = (
-            np.zeros((count, len(evaluator.scored)))
-            if judged.any()
-            else np.full((count, 2), np.nan)
-        )
-        for at, now in enumerate(evaluator.at_landmarks):
-            influence = np.full((count, len(now.rows.person)), np.nan)
-            for s in np.flatnonzero(np.isfinite(scores.metrics[metric][:, at])).tolist():
-                if (risk := predictions[s].risks[at]) is not None:
-                    influence[s] = influence_of(risk, now)
-            if not now.problem:
-                each[at] = influence_covariance(influence)
-            if judged[at]:
-                mean[:, now.rows.person] += influence / judged.sum()
-        covariances[metric] = influence_covariance(mean)
-        value, value_overall = scores.metrics[metric], averaged(scores.metrics, judged)[metric]
-        for reach, covariance, estimate in (
-            (found.by_landmark, each.T, value),
-            (found.overall, covariances[metric], value_overall),
+        name, values = metric.name, scores.metrics[metric.name]
+        own = (dealt, periods) if name == "auc" else (dealt[:1], periods[:1])
+        each, averages[name] = _covariances(len(evaluator.scored), metric, values, *own)
+        for half_widths, estimates, pick in (
+            (found.by_landmark, Estimates(values.T, each), ...),
+            (found.overall, averages[name], (..., WINDOW)),
         ):
-            variance = np.einsum("ss...->s...", covariance)
-            se = np.sqrt(np.maximum(variance[:, None] + variance[None] - 2 * covariance, 0))
-            extra = (
-                0 if evaluator.fold is None else allowance(estimate[:, None] - estimate[None], se)
-            )
-            reach |= {metric: Z95 * np.sqrt(variance), f"delta_{metric}": (Z95 + extra) * se}
-    return found, covariances["auc"]
+            lead, se = estimates.behind()
+            extra = 0 if evaluator.fold is None else allowance(lead, se)
+            variance = np.einsum("css->sc", estimates.covariance)
+            half_widths[name] = Z95 * np.sqrt(variance)[pick]
+            half_widths[f"delta_{name}"] = np.moveaxis((Z95 + extra) * se, 0, -1)[pick]
+    return found, averages["auc"]
+
+
+def _covariances(
+    people: int,
+    metric: Metric,
+    values: Floats,
+    dealt: Sequence[tuple[Sequence[Risks], Sequence[AtLandmark]]],
+    periods: Floats,
+) -> tuple[Floats, Estimates]:
+    """Of `values` [schedule, landmark]: at each landmark, and averaged over each period."""
+    assert metric.influence is not None
+    count, known = len(values), np.isfinite(values)
+    each = np.full((values.shape[1], count, count), np.nan)
+    summed = np.zeros((len(periods), count, people))
+    for at, now in enumerate(dealt[0][1]):
+        influence = np.zeros((count, len(now.rows.person)))
+        for risks, at_landmarks in dealt:
+            for s in np.flatnonzero(known[:, at]).tolist():
+                if (risk := risks[s][at]) is not None:
+                    influence[s] += np.nan_to_num(
+                        metric.influence(risk, at_landmarks[at]), copy=False
+                    )
+        influence /= len(dealt)
+        if not now.problem:
+            both = known[:, at] & known[:, at, None]
+            each[at] = np.where(both, influence_covariance(influence), np.nan)
+        # Cases vary about their own mean, which matters where they are very few.
+        influence *= np.sqrt(now.events / max(now.events - 1, 0.5))
+        for period in np.flatnonzero(periods[:, at]):
+            summed[period][:, now.rows.person] += periods[period, at] * influence
+    mean = np.array([average(values, weight) for weight in periods])
+    summed /= np.where(np.isfinite(mean), periods @ known.T, np.nan)[:, :, None]
+    return each, Estimates(mean, np.array([influence_covariance(own) for own in summed]))
+
+
+def benefit_at_thresholds(
+    evaluator: LandmarkEvaluator, predictions: Sequence[Prediction], scores: Scores, weight: Floats
+) -> Estimates:
+    """Net benefit over the window at the user's thresholds, with the risks held fixed."""
+    evaluation, found = evaluator.evaluation, []
+    for threshold in evaluation.thresholds:
+        values = scores.net_benefit[..., np.searchsorted(evaluation.threshold_grid, threshold)]
+        at_one = replace(
+            catalog()["net_benefit"], influence=partial(net_benefit_influence, threshold)
+        )
+        dealt = evaluator.dealt(predictions)[:1]
+        found.append(_covariances(len(evaluator.scored), at_one, values, dealt, weight[None])[1])
+    return Estimates(*map(np.concatenate, zip(*found, strict=True)))
 
 
 def refitted_scores(
@@ -110,7 +149,7 @@ def resample(
 
 
 def bootstrap_half_widths(
-    draws: Sequence[dict[str, Floats]], judged: Bools, share: float = 1.0
+    draws: Sequence[dict[str, Floats]], weight: Floats, share: float = 1.0
 ) -> HalfWidths:
     """From the spread of `resample`s of this `share` of the people. Blank if a tenth failed."""
 
@@ -118,5 +157,5 @@ def bootstrap_half_widths(
         return stdtrit(len(values) - 1, 0.975) * np.sqrt(share) * Moments.of(values, 0.9).sd
 
     stacks = {metric: np.array([draw[metric] for draw in draws]) for metric in draws[0]}
-    overall = {m: reach(v[..., judged].mean(axis=-1)) for m, v in stacks.items() if judged.any()}
+    overall = {m: reach(average(values, weight)) for m, values in stacks.items()}
     return HalfWidths({metric: reach(values) for metric, values in stacks.items()}, overall)

@@ -1,121 +1,210 @@
-"""Which schedule to recommend, or that the evidence cannot tell."""
+"""Which schedule is the cheapest that is enough, or that the evidence cannot tell.
+
+A test of non-inferiority against every rival (an intersection-union test, Berger 1982). A schedule
+is enough if the upper limit of its average loss over the window is under the margin, and so is
+its estimated loss in each half of the window.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
 from riskcore.core.arrays import Bools, Floats, Ints
-from riskcore.core.cohort import SAME_TIME, Cohort
-from riskcore.schedules.schedule import Schedule, quoted
+from riskcore.core.cohort import SAME_TIME
+from riskcore.evaluation.evidence import HALF_ROWS, WINDOW, Evidence
 
-JUDGED_EVENTS = 20  # a landmark with fewer does not count towards the verdict
+FEWEST_EVENTS = 20  # over the window
+FEW_ATTENDED = 0.5
+MUCH_BENEFIT = 0.1, 0.0005  # of a rival's net benefit, and per person
+_FLATTERED = 1.25  # times as stale over the window as at the typed landmarks
 NO_VERDICT: dict[str, str | bool | None] = {"recommended": None, "conclusive": False}
 
 
-def first_difference(cohort: Cohort, schedules: Sequence[Schedule]) -> float:
-    """When the schedules have parted in their timing; 0 if they differ in markers alone.
+class Diluted(NamedTuple):
+    """A loss that is small because the evidence saw only a share of what is skipped."""
 
-    That is once the wave is done: before their visits, people look alike under every schedule.
-    A wave that few attend shows next to nothing, and is passed over.
-    """
-    thinned = [schedule.apply(cohort).markers for schedule in schedules]
-    differs = np.zeros(len(cohort.time), dtype=bool)
-    for marker in cohort.markers:
-        missed = [np.isnan(markers[marker]) for markers in thinned if marker in markers]
-        for other in missed[1:]:
-            differs |= other != missed[0]
-    if not len(waves := np.unique(cohort.wave[differs])):
-        return 0.0
-    attended = np.bincount(cohort.wave)[waves]
-    return float(cohort.waves_done[waves[4 * attended >= attended.max()][0]])
+    share: float
+    loss: float  # scaled up to the whole
+    upper: float
 
 
-def judged_landmarks(
-    landmarks: Floats, parting: float, events: Floats | Ints, auc: Floats
-) -> Bools:
-    """From where the schedules part, with enough events and an AUC for each fitted schedule."""
-    fitted = np.isfinite(auc).any(axis=1)
-    scored = np.isfinite(auc[fitted]).all(axis=0) & fitted.any()
-    return (landmarks >= parting - SAME_TIME) & (events >= JUDGED_EVENTS) & scored
+class LostBenefit(NamedTuple):
+    threshold: float
+    rival: int
+    per_person: float
+    share: float
 
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    names: Sequence[str]
-    cost: Floats
-    margin: float
-    best: int | None  # by mean AUC; None if nothing could be judged
-    loss: Floats  # mean AUC below the best's
+    """Arrays are by schedule. A loss is in AUC, against the rival that makes it largest."""
+
+    evidence: Evidence
+    best: int | None  # by average AUC; None if nothing could be judged
+    loss: Floats
     lower: Floats
     upper: Floats
-    recommended: int | None
-    undecided: Sequence[int]  # cheaper schedules whose loss may lie either side of the margin
+    worst_loss: Floats  # over the halves of the window
+    worst_period: Ints
+    passes: Bools
+    fails: Bools
+
+    @property
+    def margin(self) -> float:
+        return self.evidence.evaluation.margin
+
+    @cached_property
+    def by_cost(self) -> list[int]:
+        """The listed schedules, cheapest first; among equals, the best."""
+        planned = self.evidence.planned
+        return [int(s) for s in np.lexsort([self.loss, planned.cost]) if planned.listed[s]]
+
+    @property
+    def dearest(self) -> int:
+        cost = self.evidence.planned.cost
+        return max(self.by_cost, key=lambda s: cost[s])
+
+    @cached_property
+    def undecided(self) -> Sequence[int]:
+        """Those cheaper than any that passes, which neither pass nor fail."""
+        cost = self.evidence.planned.cost
+        if self.best is None:
+            return []
+        if unfitted := [s for s in self.by_cost if np.isnan(self.loss[s])]:
+            return unfitted  # it might have been the best
+        bar = min((cost[s] for s in self.by_cost if self.passes[s]), default=np.inf)
+        open_ = [s for s in self.by_cost if cost[s] < bar and not self.fails[s]]
+        return [s for s in open_ if cost[s] < cost[self.dearest]] or open_
+
+    @cached_property
+    def recommended(self) -> int | None:
+        """The best schedule is not recommended merely for want of evidence on cheaper ones."""
+        passing = [s for s in self.by_cost if self.passes[s]]
+        if not passing or (self.undecided and passing == [self.best]):
+            return None
+        return None if np.isnan(self.loss[self.by_cost]).any() or self.untried else passing[0]
+
+    @property
+    def likeliest(self) -> int | None:
+        """The cheapest that is enough on the estimates alone."""
+        within = np.fmax(self.loss, self.worst_loss) < self.margin
+        return next((s for s in self.by_cost if within[s]), self.best)
 
     @property
     def conclusive(self) -> bool:
-        return self.recommended is not None and not self.undecided
-
-    @property
-    def in_doubt(self) -> int:
-        """The undecided schedule that comes nearest to passing."""
-        return min(self.undecided, key=lambda s: self.upper[s] + (s == self.best))
+        diluted = (own.upper >= self.margin for own in (self.few_attended, self.flattered) if own)
+        return self.recommended is not None and not self.undecided and not any(diluted)
 
     @property
     def summary(self) -> dict[str, str | bool | None]:
-        name = None if self.recommended is None else self.names[self.recommended]
+        name = None if self.recommended is None else self.evidence.planned.names[self.recommended]
         return {"recommended": name, "conclusive": self.conclusive}
 
-    def sentence(self, evidence: str = "This cohort", spent: str = "measurements") -> str:
-        if self.best is None:
-            return (
-                f"{evidence} cannot tell: after the schedules part, no prediction time has "
-                f"{JUDGED_EVENTS} events and a fitted model."
-            )
-        sentences = [] if self.recommended is None else [self._recommendation(spent)]
-        if self.undecided:
-            s = self.in_doubt
-            loss = (
-                f"it loses {self.loss[s]:.3f} in AUC, but the true loss could be anything from "
-                f"{self.lower[s]:.3f} to {self.upper[s]:.3f}"
-                if s != self.best
-                else f"it scores best here, but could truly lose up to {self.upper[s]:.3f} in AUC"
-            )
-            if np.isnan(self.loss[s]):
-                loss = "its model could not be fitted"
-            sentences.append(
-                f"{evidence} cannot tell whether {self._name(s)} would do: {loss}, "
-                f"and your margin is {self.margin:g}."
-            )
-            cheaper = [s for s in np.argsort(-self.cost) if self.cost[s] < self.cost[self.best]]
-            if ruled_out := [s for s in cheaper if self.lower[s] >= self.margin]:
-                sentences.append(f"{self._name(ruled_out[0])} is not enough.")
-        return " ".join(sentences) or f"{evidence} cannot tell which schedule is enough."
+    @cached_property
+    def in_time(self) -> Bools:
+        """The waves that some scored prediction could use."""
+        evaluation = self.evidence.evaluation
+        last = np.array(evaluation.landmarks)[evaluation.periods[WINDOW] > 0][-1]
+        return self.evidence.planned.waves <= last + SAME_TIME
 
-    def _name(self, s: int) -> str:
-        return quoted(self.names[s])
+    @property
+    def untried(self) -> bool:
+        """Whether there are repeat visits, and all come too late to be put to the test."""
+        planned = self.evidence.planned
+        repeats = planned.at_waves.any(axis=0) & (planned.waves > 0)
+        too_late = repeats.any() and not (repeats & self.in_time).any()
+        return bool(too_late) and not self._worth_known
 
-    def _recommendation(self, spent: str) -> str:
-        s = self.recommended or 0
-        saving = 1 - self.cost[s] / self.cost.max() if self.cost.max() else 0.0
-        if saving > 0:
-            at_most = np.ceil(self.upper[s] * 1000) / 1000
-            loses = f"loses at most {at_most:.3f}" if at_most else "loses nothing"
-            against = self._name(int(self.cost.argmax()))
-            return (
-                f"{self._name(s)} is enough: on average it {loses} in AUC and saves "
-                f"{saving:.0%} of the {spent} of {against}."
-            )
-        cheaper = np.flatnonzero(self.cost < self.cost[s])
-        if self.undecided or not len(cheaper):
-            return f"{self._name(s)} is within your margin of the best schedule."
-        near = cheaper[self.loss[cheaper].argmin()]
-        return (
-            f"{self._name(s)} is needed: the next best, {self._name(near)}, loses "
-            f"{self.loss[near]:.3f} in AUC (95% interval {self.lower[near]:.3f} to "
-            f"{self.upper[near]:.3f}), more than your margin of {self.margin:g}."
-        )
+    @property
+    def _worth_known(self) -> bool:
+        return len(self.evidence.auc.mean) > HALF_ROWS.stop
+
+    @cached_property
+    def few_attended(self) -> Diluted | None:
+        """If few came to the visits that the recommended schedule skips."""
+        planned, s = self.evidence.planned, self.recommended
+        if s is None:
+            return None
+        skipped = (planned.skipped(s, rival) & self.in_time for rival in self.by_cost)
+        share = min((planned.attendance[own].mean() for own in skipped if own.any()), default=1)
+        return self._diluted(s, share) if share < FEW_ATTENDED else None
+
+    @cached_property
+    def flattered(self) -> Diluted | None:
+        """If typed landmarks miss the times at which the recommended schedule is stale."""
+        planned, evaluation, s = self.evidence.planned, self.evidence.evaluation, self.recommended
+        if s is None or evaluation.spans:
+            return None
+        start, stop = evaluation.window
+        always = start + (stop - start) * np.arange(0.5, 997) / 997  # a prime fits no rhythm
+        shares = [
+            max(planned.staleness(s, rival, np.array(evaluation.landmarks)), 0) / stale
+            for rival in self.by_cost
+            if planned.cost[rival] > planned.cost[s]
+            and (stale := planned.staleness(s, rival, always)) > 0.01 * (stop - start)
+        ]
+        share = min(shares, default=1)
+        return self._diluted(s, share) if share * _FLATTERED < 1 else None
+
+    def _diluted(self, s: int, share: float) -> Diluted:
+        """A small gain in AUC grows about in step with the share of predictions that it helps."""
+        if share < 0.01:
+            return Diluted(share, np.nan, np.inf)
+        return Diluted(share, float(self.loss[s] / share), float(self.upper[s] / share))
+
+    @cached_property
+    def lost_benefit(self) -> LostBenefit | None:
+        """The largest share of a dearer rival's net benefit that it surely loses."""
+        evidence, s, found = self.evidence, self.recommended, []
+        cost = evidence.planned.cost
+        if s is None or evidence.benefit is None or cost[s] == cost[self.dearest]:
+            return None
+        benefit = evidence.benefit()
+        lead, se = benefit.behind()
+        for at, threshold in enumerate(evidence.evaluation.thresholds):
+            for rival in (rival for rival in self.by_cost if cost[rival] > cost[s]):
+                lost, whole = lead[at, s, rival], benefit.mean[at, rival]
+                much = max(MUCH_BENEFIT[0] * whole, MUCH_BENEFIT[1])
+                if lost > max(1.96 * se[at, s, rival], much) and whole > 0:
+                    found.append(LostBenefit(threshold, rival, float(lost), float(lost / whole)))
+        return max(found, key=lambda lost: lost.share, default=None)
+
+
+def noninferiority_verdict(evidence: Evidence) -> Verdict:
+    """The limits of a loss are the largest against any rival, so one that came first by luck is not
+    spared. The upper limits share a 5% risk of a wrong "enough"; each gets at most a third of it.
+    """
+    planned, margin = evidence.planned, evidence.evaluation.margin
+    behind, se = evidence.auc.behind()
+    rivals = planned.listed & np.isfinite(se[WINDOW].diagonal() + evidence.auc.mean[WINDOW])
+    if not rivals.any() or evidence.events < FEWEST_EVENTS:
+        blank, never = np.full(len(rivals), np.nan), np.zeros(len(rivals), dtype=bool)
+        return Verdict(evidence, None, blank, blank, blank, blank, 0 * never, never, never)
+    behind, se, count = behind[:, :, rivals], se[:, :, rivals], max(rivals.sum() - 1, 1)
+    extra = allowance(behind, se) * evidence.cross_validated
+
+    def limit(side: int, risk: float) -> Floats:
+        return (behind + side * (stdtrit(evidence.df, 1 - risk) + extra) * se).max(axis=2)
+
+    loss, upper = behind.max(axis=2), limit(1, 0.05 / max(count, 3))[WINDOW]
+    lower = limit(-1, 0.025 / count)[WINDOW]
+    counts = np.isfinite(loss)  # by period and schedule
+    counts[HALF_ROWS.stop :, np.arange(len(rivals)) != planned.reference] = False
+    parts, sure = (np.where(counts, own, -np.inf)[1:] for own in (loss, limit(-1, 0.01 / count)))
+    worst = np.where(counts[1:].any(axis=0), parts.max(axis=0), np.nan)
+
+    passes = (upper < margin) & ~(worst >= margin)
+    fails = (lower >= margin) | (sure.max(axis=0) >= margin)
+    if evidence.unseen:  # such a marker might yet make the case for any visit that is skipped
+        for s in range(len(rivals)):
+            passes[s] &= not any(planned.skipped(s, int(r)).any() for r in np.flatnonzero(rivals))
+    best = int(np.where(rivals, loss[WINDOW], np.inf).argmin())
+    period = parts.argmax(axis=0) + 1
+    return Verdict(evidence, best, loss[WINDOW], lower, upper, worst, period, passes, fails)
 
 
 def allowance(difference: Floats, se: Floats) -> Floats:
@@ -125,44 +214,3 @@ def allowance(difference: Floats, se: Floats) -> Floats:
     and too small an error. The size was set by simulation; benchmarks/coverage.py checks it.
     """
     return 0.6 * np.exp(-0.5 * (difference / np.maximum(se, 1e-12)) ** 2)
-
-
-def noninferiority_verdict(
-    names: Sequence[str],
-    cost: Floats,
-    auc: Floats,
-    covariance: Floats,
-    margin: float,
-    df: float = 1e9,
-    cross_validated: bool = False,
-) -> Verdict:
-    """`auc` is each schedule's mean over the judged landmarks, with `covariance`.
-
-    Both limits of a loss are the largest against any rival, so neither depends on which schedule
-    happened to come out best. The upper limits share a 5% risk of a wrong recommendation; each
-    gets at most a third of it.
-    """
-    known = np.isfinite(auc) & np.isfinite(covariance.diagonal())
-    if not known.any():
-        blank = np.full(len(names), np.nan)
-        return Verdict(names, cost, margin, None, blank, blank, blank, None, ())
-    variance = covariance.diagonal()
-    se = np.sqrt(np.maximum(variance[:, None] + variance - 2 * covariance, 0))[:, known]
-    behind = auc[known] - auc[:, None]
-    loss = behind.max(axis=1)
-    extra = allowance(behind, se) if cross_validated else 0
-    rivals = max(known.sum() - 1, 1)
-    upper = (behind + (stdtrit(df, 1 - 0.05 / max(rivals, 3)) + extra) * se).max(axis=1)
-    lower = (behind - (stdtrit(df, 1 - 0.025 / rivals) + extra) * se).max(axis=1)
-    best = int(np.nanargmin(loss))
-
-    by_cost = [int(s) for s in np.lexsort([loss, cost])]
-    enough = [s for s in by_cost if upper[s] < margin]
-    dearest = cost[enough[0]] if enough else np.inf
-    undecided = [s for s in by_cost if cost[s] < dearest and not lower[s] >= margin]
-    recommended = enough[0] if enough and not (undecided and enough == [best]) else None
-    if not known.all():  # a schedule without a model might have been the best
-        recommended, undecided = None, [int(s) for s in np.flatnonzero(~known)]
-    elif not enough:  # the dearest schedule needs no defence
-        undecided = [s for s in undecided if cost[s] < cost.max()] or undecided
-    return Verdict(names, cost, margin, best, loss, lower, upper, recommended, undecided)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from riskcore.core.arrays import Floats, compiled
-from riskcore.metrics.catalog import Metric
+from riskcore.metrics.catalog import Metric, Scoring
 from riskcore.metrics.ipcw import IPCWOutcomes
 
 THRESHOLDS = np.arange(1, 100) / 100
@@ -45,6 +45,14 @@ def _weight_above(risk: Floats, case: np.ndarray, weight: Floats, thresholds: Fl
             total += binned[group, at]
             above[group, at - 1] = total
     return above
+
+
+def net_benefit_influence(threshold: float, risk: Floats, now: Scoring) -> Floats:
+    """At one threshold. It leaves out the refit, so intervals that are shown use the bootstrap."""
+    outcomes, odds = now.outcomes, threshold / (1 - threshold)
+    own = (outcomes.case_weight - odds * outcomes.control_weight) * (risk >= threshold)
+    mean = own.sum() / outcomes.total
+    return (outcomes.with_censoring(own) - outcomes.sampling * mean) / outcomes.total
 
 
 METRIC = Metric(

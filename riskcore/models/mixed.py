@@ -41,6 +41,7 @@ class Lines:
 
     mean: Floats  # intercept and slope
     spread: Floats  # their 2 x 2 covariance over the residual variance
+    fitted: bool = True
 
     def so_far(self, person: Ints, time: Floats, value: Floats) -> tuple[Floats, Floats]:
         """At each row, the person's intercept and slope given their rows up to and including it.
@@ -71,7 +72,7 @@ def fit_lines(person: Ints, time: Floats, value: Floats, weight: Floats | None =
     try:
         fit = fit_mixed(person, time, value, weight=weight)
     except FitError:
-        return Lines(np.zeros(2), np.diag([1e12, 0]))
+        return Lines(np.zeros(2), np.diag([1e12, 0]), fitted=False)
     return Lines(fit.coef, fit.random / fit.residual)
 
 

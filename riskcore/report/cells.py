@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from riskcore.core.words import period
 from riskcore.schedules.schedule import label
 
 
@@ -26,3 +27,9 @@ def with_interval(rows: pd.DataFrame, digits: str = ".3f", estimate: str = "esti
 def marked_schedules(rows: pd.DataFrame) -> pd.Series:
     """From the columns schedule and recommended."""
     return rows.schedule.map(label) + rows.recommended.map({True: " (recommended)", False: ""})
+
+
+def worst_half(rows: pd.DataFrame) -> pd.Series:
+    """From the columns worst_half_loss, worst_half_from and worst_half_to."""
+    columns = rows.worst_half_loss, rows.worst_half_from, rows.worst_half_to
+    return cells(lambda loss, *years: f"{loss:.3f} ({period(*years)})", *columns)

@@ -17,6 +17,7 @@ def against(metrics: pd.DataFrame, metric: str, reference: str) -> pd.DataFrame:
     """Every other schedule's gain over `reference`, whichever of a pair was listed first."""
     rows = metrics[metrics.metric == metric]
     ahead, behind = rows[rows.reference == reference], rows[rows.schedule == reference]
+    behind = behind[~behind.reference.isin(ahead.schedule)]
     if behind.empty:
         return ahead
     turned = behind.assign(

@@ -16,9 +16,10 @@ def describe(scenario: Scenario) -> str:
     sentences = [
         f"Each simulated cohort has {scenario.people:,} people {ages(scenario)}, followed for "
         f"{duration(scenario.follow_up)}.",
-        "A marker's true value is a lifelong personal level plus a stationary first-order "
-        f"autoregressive drift, which moves at intervals of {duration(scenario.step)} whatever "
-        "the visits; a measurement adds independent error.",
+        "A marker's true value is a lifelong personal level plus a stationary Ornstein-Uhlenbeck "
+        "drift, which moves "
+        + (f"at intervals of {duration(scenario.step)}" if scenario.step else "all the time")
+        + ", whatever the visits; a measurement adds independent error.",
         *map(_marker, scenario.markers),
         *(f"{_named(p)} is fixed at entry, with {_effect(p)}." for p in scenario.fixed),
     ]

@@ -1,7 +1,10 @@
-"""What was known about each person at a moment, as columns for a model."""
+"""What was known about each person at a moment, as columns for a model.
+
+A new feature goes into `Feature`, `FEATURES` and `_fill_running`.
+"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,9 +13,20 @@ from riskcore.core.arrays import Floats, Ints, compiled
 from riskcore.core.cohort import SAME_TIME, Cohort
 from riskcore.models.mixed import Lines
 
-Feature = Literal["latest", "mean", "change", "sd", "max", "level", "slope"]
+Feature = Literal["latest", "mean", "change", "sd", "max", "trend", "staleness", "level", "slope"]
+FEATURES: dict[str, str] = {
+    "latest": "latest value",
+    "mean": "running mean",
+    "change": "latest change",
+    "sd": "standard deviation",
+    "max": "maximum",
+    "trend": "own slope",
+    "staleness": "latest value times its age",
+    "level": "mixed-model level",
+    "slope": "mixed-model slope",
+}
 MIXED_FEATURES = frozenset({"level", "slope"})
-_RUNNING = ("latest", "mean", "change", "sd", "max")
+_RUNNING = ("latest", "mean", "change", "sd", "max", "trend", "staleness")
 _SAME_FOR_ONE_VALUE = ("latest", "mean", "max", "level")
 
 
@@ -60,6 +74,7 @@ class History:
     terms: tuple[str, ...]  # COLUMN or COLUMN:feature; a category's dummy is COLUMN=level
     columns: Floats  # terms x visits, from that visit and earlier ones only
     rates: dict[int, Floats | float]  # for a term that moves between visits: its rise per year
+    categories: tuple[tuple[str, tuple[int, ...]], ...] = ()  # each column's sets of dummies
 
     @property
     def values(self) -> Floats:
@@ -79,43 +94,78 @@ class History:
         return X
 
 
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """What some features take from the training cohort."""
+
+    lines: Mapping[str, Lines] = field(default_factory=dict)  # by marker: for level and slope
+    usual: Mapping[str, float] = field(default_factory=dict)  # by marker: the mean at entry
+    span: float = 1.0  # years; a trend seen over much less is shrunk towards 0
+
+
 def build_history(
     cohort: Cohort,
-    features: Sequence[Feature],
+    features: Sequence[Feature] | Mapping[str, Sequence[Feature]],
     age: Literal["at_entry", "current"] | None = "at_entry",
-    lines: Mapping[str, Lines] | None = None,
+    learned: Learned | None = None,
 ) -> History:
     """Each marker is carried forward on its own, from real measurements only.
 
-    Change and SD are 0 until a second measurement. `lines` holds the mixed models behind level
-    and slope. A marker taken at the first wave alone gets one term: its features coincide,
-    except in the odd person who came twice, and a term that rests on so few can diverge.
+    Change, SD and trend are 0 until a second measurement. The trend is the ridge estimate
+    Sty / (Stt + span^2) of a person's slope. Staleness is (latest - usual) x years since measured,
+    which lets an old value count for less. Level and slope are BLUPs.
+
+    A marker taken at the first wave alone gets one term, and staleness: its other features
+    coincide, except in the odd person who came twice, and a term on so few can diverge.
     """
+    learned = learned or Learned()
     columns: dict[str, Floats] = {}
     rates: dict[str, Floats | float] = {}
+    sets: list[tuple[str, list[str]]] = []
     for marker, measured in cohort.markers.items():
-        wanted = _useful_features(cohort, marker, features)
-        running = [feature for feature in wanted if feature in _RUNNING]
+        asked = features[marker] if isinstance(features, Mapping) else features
+        wanted = _useful_features(cohort, marker, asked)
+        needed = {*wanted, "latest"} if "staleness" in wanted else wanted
+        running = [feature for feature in _RUNNING if feature in needed]
         slots = np.array([running.index(f) if f in running else -1 for f in _RUNNING])
-        for name, values in _dummies(cohort, marker, measured).items():
+        dummies = _dummies(cohort, marker, measured)
+        for name, values in dummies.items():
             each = np.empty((len(running), len(values)))
-            _fill_running(each, cohort.time, values, slots)
+            _fill_running(each, cohort.time, values, slots, learned.span**2)
             found = dict(zip(running, each, strict=True))
-            if lines and MIXED_FEATURES.intersection(wanted):
-                found["level"], found["slope"] = lines[marker].so_far(
+            if "staleness" in wanted:
+                rates[f"{name}:staleness"] = unusual = found["latest"] - learned.usual.get(
+                    marker, 0
+                )
+                found["staleness"] *= -unusual
+            if MIXED_FEATURES.intersection(wanted):
+                found["level"], found["slope"] = learned.lines[marker].so_far(
                     cohort.person, cohort.time, values
                 )
                 rates[f"{name}:level"] = found["slope"]
             columns |= {f"{name}:{feature}": found[feature] for feature in wanted}
+        if is_category(cohort, marker):
+            sets += [(marker, [f"{name}:{feature}" for name in dummies]) for feature in wanted]
     if age and cohort.age is not None:
         columns[cohort.age_name] = cohort.age.take(cohort.person)
         if age == "current":
             rates[cohort.age_name] = 1.0
     for name, values in cohort.fixed.items():
-        columns |= _dummies(cohort, name, values.take(cohort.person))
+        columns |= (dummies := _dummies(cohort, name, values.take(cohort.person)))
+        sets += [(name, list(dummies))] if is_category(cohort, name) else []
     matrix = np.array([*columns.values()], dtype=float).reshape(len(columns), len(cohort.time))
-    moving = {j: rates[term] for j, term in enumerate(columns) if term in rates}
-    return History(tuple(columns), matrix, moving)
+    place = {term: j for j, term in enumerate(columns)}
+    moving = {j: rates[term] for term, j in place.items() if term in rates}
+    categories = tuple((name, tuple(place[term] for term in own)) for name, own in sets if own)
+    return History(tuple(columns), matrix, moving, categories)
+
+
+def is_category(cohort: Cohort, name: str) -> bool:
+    """With named levels, or nothing but 0 and 1."""
+    if name in cohort.levels:
+        return True
+    values = cohort.markers[name] if name in cohort.markers else cohort.fixed[name]
+    return not any((np.abs(own * (own - 1)) > 0).any() for own in (values[:20], values))
 
 
 def _useful_features(cohort: Cohort, marker: str, features: Sequence[Feature]) -> list[Feature]:
@@ -123,7 +173,8 @@ def _useful_features(cohort: Cohort, marker: str, features: Sequence[Feature]) -
     if marker in cohort.levels:  # a category has no spread, maximum or slope
         wanted = [f for f in wanted if f in ("latest", "mean", "change")] or ["latest"]
     if len(wanted) > 1 and (np.isnan(cohort.markers[marker]) | (cohort.wave == 0)).all():
-        return [f for f in wanted if f in _SAME_FOR_ONE_VALUE][:1]
+        one = [f for f in wanted if f in _SAME_FOR_ONE_VALUE][:1]
+        return one + [f for f in wanted if f == "staleness"]
     return wanted
 
 
@@ -144,14 +195,20 @@ def _gather(X: Floats, columns: Floats, visit: Ints, centre: Floats, per_unit: F
 
 
 @compiled
-def _fill_running(out: Floats, time: Floats, values: Floats, slots: Ints) -> None:
-    """One row per wanted feature; `slots` gives the row of each of _RUNNING, or -1."""
+def _fill_running(out: Floats, time: Floats, values: Floats, slots: Ints, ridge: float) -> None:
+    """One row per wanted feature; `slots` gives the row of each of _RUNNING, or -1.
+
+    The row of staleness gets the time of the latest value.
+    """
     to_latest, to_mean, to_change, to_sd, to_max = slots[0], slots[1], slots[2], slots[3], slots[4]
+    to_trend, to_staleness = slots[5], slots[6]
+    measured = middle = time_squares = products = 0.0
     count, latest, mean, change, squares, highest = 0, np.nan, np.nan, np.nan, np.nan, np.nan
     for i in range(len(values)):
         x = values[i]
         if time[i] == 0:
             count, latest, mean, change, squares, highest = 0, x, x, x * 0, x * 0, x
+            measured = middle = time_squares = products = 0.0
         if not np.isnan(x):
             if count == 0:
                 latest, mean, squares, highest = x, x, 0.0, x
@@ -159,6 +216,10 @@ def _fill_running(out: Floats, time: Floats, values: Floats, slots: Ints) -> Non
             gap = x - mean
             mean += gap / count
             squares += gap * (x - mean)
+            measured, later = time[i], time[i] - middle
+            middle += later / count
+            time_squares += later * (measured - middle)
+            products += later * (x - mean)
             latest, change, highest = x, x - latest, max(highest, x)
         if to_latest >= 0:
             out[to_latest, i] = latest
@@ -170,3 +231,7 @@ def _fill_running(out: Floats, time: Floats, values: Floats, slots: Ints) -> Non
             out[to_sd, i] = np.sqrt(squares / max(count - 1, 1))
         if to_max >= 0:
             out[to_max, i] = highest
+        if to_trend >= 0:
+            out[to_trend, i] = products / (time_squares + ridge)
+        if to_staleness >= 0:
+            out[to_staleness, i] = measured

@@ -12,6 +12,7 @@ from riskcore.core.cohort import Cohort
 from riskcore.core.spec import Years
 from riskcore.errors import SpecError
 from riskcore.schedules.rules import Policy, Rule
+from riskcore.schedules.waves import one_value_per_wave
 
 WAVE_MATCH = 1e-3  # years; a typed 0.0833 means the wave at one month
 
@@ -64,6 +65,12 @@ class Schedule:
     rule: Rule | None = None  # None invites everyone
     seed: int = 0
     policy: Policy | None = None  # what the rule has learned
+    every_visit: frozenset[str] = frozenset()  # other markers give at most one value for a wave
+
+    def is_baseline_only(self, markers: Sequence[str]) -> bool:
+        """Whether it takes every marker's value at entry, and nothing else."""
+        once = all(marker in self.taken and not self.taken[marker][1:].any() for marker in markers)
+        return once and not self.every_visit
 
     def learned(self, cohort: Cohort, weight: Floats | None = None) -> "Schedule":
         """With its rule learned from these people. `weight` is per person; 0 holds out."""
@@ -71,7 +78,14 @@ class Schedule:
             return self
         weight = cohort.weight if weight is None else weight
         weight = np.ones(len(cohort)) if weight is None else weight
-        return replace(self, policy=Policy.learn(self.rule, self.seed, cohort, self.taken, weight))
+        policy = Policy.learn(self.rule, self.seed, self._on_offer(cohort), self.taken, weight)
+        return replace(self, policy=policy)
+
+    def _on_offer(self, cohort: Cohort) -> Cohort:
+        if cohort.one_visit_per_wave:
+            return cohort
+        once = {m: one_value_per_wave(cohort, m) for m in self.taken.keys() - self.every_visit}
+        return cohort.with_markers(cohort.markers | once)
 
     def apply(self, cohort: Cohort) -> Cohort:
         """Blank the measurements that this schedule would not have taken.
@@ -80,6 +94,7 @@ class Schedule:
         A rule that has not been learned elsewhere is learned from this cohort.
         """
         policy = self.policy or self.learned(cohort).policy
+        cohort = self._on_offer(cohort)
         invited = None if policy is None else policy.visits(cohort, self.taken)
         markers = {}
         for name, waves in self.taken.items():
@@ -117,7 +132,8 @@ def make_schedule(
             f"Choose among: {', '.join(markers)}."
         )
     taken = {m: _waves_taken(name, per_marker[m], waves) for m in markers if m in per_marker}
-    return Schedule(name, {marker: at for marker, at in taken.items() if at.any()})
+    every_visit = frozenset(marker for marker, times in per_marker.items() if times == "all")
+    return Schedule(name, {m: at for m, at in taken.items() if at.any()}, every_visit=every_visit)
 
 
 def _waves_taken(name: str, times: Times, waves: Floats) -> Bools:

@@ -16,6 +16,7 @@ from riskcore.analyses.budget.words import (
 from riskcore.core.result import Result
 from riskcore.core.spec import duration
 from riskcore.core.words import chance, listed, times
+from riskcore.evaluation.sentences import prediction_times
 from riskcore.report import wording
 from riskcore.report.cells import cells
 from riskcore.report.exhibit import Exhibit
@@ -96,6 +97,7 @@ def _standing(row: pd.Series) -> str:
     marks = {
         "Recommended": row.recommended,
         "Tied": row.tied,
+        "Cheapest within the margin": row.get("cheapest_enough"),
         "Cheapest for the target": row.cheapest_for_target,
         "Evenly spaced": row.evenly_spaced and row.later_visits,
         "Over budget": not row.within_budget,
@@ -256,8 +258,8 @@ def methods(result: Searched) -> dict[str, str]:
     objective = (
         f"The expected {OBJECTIVES[budget.objective]}"
         + (f" at a threshold of {budget.threshold:g}" if budget.objective == "net_benefit" else "")
-        + ", averaged over the landmarks, of a model fitted in the planned study and used on "
-        "fresh people who are measured on the same schedule."
+        + f", averaged over predictions {prediction_times(spec.evaluation)}, of a model fitted in "
+        "the planned study and used on fresh people who are measured on the same schedule."
     )
     fitted = (
         f"{wording.model_in_words(spec.model)} Risk over the next "
@@ -287,7 +289,9 @@ def methods(result: Searched) -> dict[str, str]:
         f"{summary['designs_simulated']:,} designs, in a large space those that a regression on "
         "earlier results ranked highest. All were compared on the same simulated studies, and "
         "those clearly behind were dropped as studies were added. We recommended the cheapest "
-        "design that could not be told from the best.",
+        "design that could not be told from the best. A finalist was within the margin if, against "
+        "every other within the budget, the upper 95% limit of its average loss in AUC was under "
+        f"{spec.evaluation.margin:g}, and so was its estimated loss in each half of the years.",
         "Performance measures": f"The finalists were then scored on {spec.replicates} new "
         f"simulated studies (seed {spec.seed}), which had no part in choosing them. Intervals are "
         "95% Monte Carlo intervals; differences are paired. Cohort sizes rest on the standard "

@@ -44,7 +44,9 @@ def riley_for(space: Space, design: Design) -> Riley | None:
     spec, rng = space.spec, generator(space.spec.seed, SIZE - 1)
     cohort = draw(spec.scenario.changed(people=min(space.most_simulated, 30_000)), space.waves, rng)
     on_age = "age" if spec.model.on_age(True) else "follow_up"
-    model = spec.model.model_copy(update={"kind": "time_dependent_cox", "time_scale": on_age})
+    shape = "linear" if spec.model.shape == "auto" else spec.model.shape  # the terms it starts from
+    changes = {"kind": "time_dependent_cox", "time_scale": on_age, "shape": shape}
+    model = spec.model.model_copy(update=changes)
     apparent = spec.evaluation.model_copy(update={"validation": "apparent"})
     for effects in (
         LandmarkEvaluator(cohort, model, apparent, rng).predict(space.schedule(design)).effects

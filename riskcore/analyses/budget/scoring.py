@@ -19,14 +19,16 @@ from riskcore.core.arrays import Floats
 from riskcore.core.cohort import EVENT, Cohort
 from riskcore.evaluation.draws import Moments
 from riskcore.evaluation.evaluator import LandmarkEvaluator
+from riskcore.evaluation.window import average
 from riskcore.metrics.catalog import Scoring, catalog
 from riskcore.metrics.ipcw import IPCWOutcomes
 from riskcore.runtime.replicates import generator, in_parallel
 from riskcore.schedules.history import rows_at
 from riskcore.simulate import Truth, draw_truth, observe
-from riskcore.simulate.ceiling import true_risk
+from riskcore.simulate.ceiling import true_chance
 
 OBJECTIVE, AUC, CAUGHT, FAILED = range(4)  # what is scored for each design
+PERIODS = slice(4, None)  # and then its AUC over the window and over each half
 # A difference too small to pay for, however sure, as a share of the score of baseline only
 NEGLIGIBLE = {"auc": 3e-4, "net_benefit": 1e-3, "brier": 2e-4, "se": 2e-3}
 LOWER_IS_BETTER = ("brier", "se")
@@ -67,14 +69,14 @@ class Draw:
         """Per landmark: everyone at risk as a case, and then again as a control."""
         found, evaluation = [], self.spec.evaluation
         for landmark in evaluation.landmarks:
-            chance = true_risk(self.truth, landmark, evaluation.horizon, foresight=True)
+            chance = true_chance(self.truth, landmark, evaluation.horizon)
             chance = chance[rows_at(self.fresh, landmark).person]
             case = np.repeat([EVENT, 0], len(chance))
             found.append(IPCWOutcomes.binary(case, np.append(chance, 1 - chance)))
         return found
 
     def score(self, design: Design) -> Floats:
-        """OBJECTIVE, AUC, CAUGHT and FAILED. The search itself reads only the first."""
+        """OBJECTIVE, AUC, CAUGHT, FAILED and PERIODS. The search itself reads only the first."""
         objective = self.spec.budget.objective
         if objective != "se":
             found = self._predictions(design, [objective] if self._searching else _METRICS)
@@ -82,15 +84,14 @@ class Draw:
             found = {} if self._searching else self._predictions(design, _METRICS)
             found["se"] = self._dilution.standard_error(design)
             found["failed"] = found["se"] == NO_ESTIMATE
-        return np.array(
-            [found.get(name, np.nan) for name in (objective, "auc", "caught", "failed")]
-        )
+        names = (objective, "auc", "caught", "failed", "auc", *range(1, 4))
+        return np.array([found.get(name, np.nan) for name in names])
 
     @cached_property
     def _dilution(self) -> Dilution:
         return Dilution(self.space, self.cohort, self.truth, self.fresh)
 
-    def _predictions(self, design: Design, metrics: Collection[str]) -> dict[str, float]:
+    def _predictions(self, design: Design, metrics: Collection[str]) -> dict[str | int, float]:
         evaluator, threshold = (
             self._evaluator(design.people),
             np.array([self.spec.budget.threshold]),
@@ -106,12 +107,19 @@ class Draw:
                 metric = catalog()[name]
                 at = [threshold] if metric.form == "curve" else []
                 values.append(np.asarray(metric.estimator(twice, now, *at)).item())
-        found = {metric: float(np.mean(values)) for metric, values in scores.items()}
+        periods = self.spec.evaluation.periods
+        found: dict[str | int, float] = {
+            metric: float(average(np.array(values), periods[0]))
+            for metric, values in scores.items()
+        }
+        for half in range(1, len(periods)) if "auc" in scores else ():
+            found[half] = float(average(np.array(scores["auc"]), periods[half]))
         if "net_benefit" in scores:
             at_risk = np.array([outcomes.total for outcomes in self._outcomes]) / len(self.fresh)
-            # Windows overlap, and an event should be caught only once.
-            gaps = np.diff(evaluator.landmarks, append=np.inf).clip(max=evaluator.horizon)
-            found["caught"] = at_risk @ scores["net_benefit"] * gaps.mean() / evaluator.horizon
+            # Horizons overlap, and an event should be caught only once.
+            start, stop = self.spec.evaluation.years_of(0)
+            horizons = min((stop - start) / evaluator.horizon + 1, len(at_risk))
+            found["caught"] = horizons * float(average(at_risk * scores["net_benefit"], periods[0]))
         return found | {"failed": risks[-1] is None}
 
 

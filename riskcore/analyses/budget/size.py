@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -12,16 +12,19 @@ from riskcore.analyses.budget.riley import Riley, riley_for
 from riskcore.analyses.budget.scoring import AUC, NEGLIGIBLE, SIZE, Scoreboard, reach
 from riskcore.analyses.budget.space import FEWEST_EVENTS, SCALED_EVENTS, Design, Space
 from riskcore.core.arrays import Floats
-from riskcore.evaluation.evaluator import LandmarkEvaluator
-from riskcore.evaluation.uncertainty import influence_half_widths
+from riskcore.core.result import finish
+from riskcore.evaluation.comparison import comparing
+from riskcore.evaluation.evidence import WINDOW
 from riskcore.metrics.influence import Z95
 from riskcore.runtime.replicates import replicate
+from riskcore.schedules.planned import Planned
 from riskcore.simulate import draw
 from riskcore.simulate.scenario import MAX_PEOPLE
 
 STUDY_EVENTS = 8000  # over the studies that are simulated at one size
 GAIN_DRAWS = 12
 ROUNDS = 4
+REPEATS = 2  # of the cross-validation; more would hardly narrow the interval
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,19 +95,15 @@ def find_sizes(space: Space, design: Design) -> Generator[float, None, Sizes]:
 
 
 def own_analysis(space: Space, design: Design, rng: np.random.Generator) -> tuple[float, float]:
-    """One study's cross-validated gain in AUC over baseline only, and its standard error."""
+    """One study's gain in AUC over baseline only and its standard error, as Compare finds them."""
     spec = space.spec
     cohort = draw(spec.scenario.changed(people=design.people), space.waves, rng)
-    own = {"validation": "cross_validation", "metrics": ("auc",)}
-    evaluator = LandmarkEvaluator(cohort, spec.model, spec.evaluation.model_copy(update=own), rng)
-    predictions = [evaluator.predict(space.schedule(d)).light() for d in (space.baseline, design)]
-    scores = evaluator.score(predictions)
-    gain = np.diff(scores.metrics["auc"], axis=0)[0]
-    if not (judged := np.isfinite(gain)).any():
-        return np.nan, np.nan
-    _, covariance = influence_half_widths(evaluator, predictions, scores, judged)
-    variance = covariance.trace() - 2 * covariance[0, 1]
-    return float(gain[judged].mean()), float(np.sqrt(max(variance, 0.0)))
+    own = {"validation": "cross_validation", "metrics": ("auc",), "repeats": REPEATS}
+    pair = [space.schedule(space.baseline), replace(space.schedule(design), name="later")]
+    planned = Planned.of(pair, space.waves, spec.markers, None)
+    evaluation, seed = spec.evaluation.model_copy(update=own), int(rng.integers(2**63))
+    gain, error = finish(comparing(cohort, planned, spec.model, evaluation, seed)).auc.behind()
+    return float(gain[WINDOW, 0, 1]), float(error[WINDOW, 0, 1])
 
 
 def _gains(

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from riskcore.analyses.simulate.spec import check_landmarks, every, resolved_evaluation
+from riskcore.analyses.simulate.spec import check_landmarks, every, last_prediction
 from riskcore.core.cohort import SAME_TIME
 from riskcore.core.spec import Spec, Study, Years, duration
 from riskcore.errors import SpecError
@@ -88,7 +88,7 @@ class Budget(Spec, frozen=True):
         default="auc",
         title="What to make best",
         description="The AUC, net benefit or Brier score of a model fitted in the study and scored "
-        "on fresh people, averaged over the prediction times; or (se) the standard error of a "
+        "on fresh people, averaged over the window; or (se) the standard error of a "
         "marker's log hazard ratio, corrected for regression dilution.",
     )
     threshold: float | None = Field(
@@ -220,10 +220,11 @@ class BudgetSpec(Study, frozen=True):
     def resolved(self) -> "ResolvedBudgetSpec":
         """With the defaults that need no simulation; refused if settings cannot go together."""
         budget, scenario = self.budget, self.scenario
-        evaluation = resolved_evaluation(self.evaluation, scenario.follow_up)
+        times = budget.candidate_times or self._usual_candidates()
+        evaluation = self.evaluation.resolved(scenario.follow_up, "fresh", times)
         few = 1 < len(self.markers) <= MAX_VARIED_MARKERS
         defaults = {
-            "candidate_times": self._usual_candidates(evaluation),
+            "candidate_times": times,
             "vary_markers": few and budget.prices_markers,
             "threshold": evaluation.thresholds[0],
             "marker": self.markers[0],
@@ -238,12 +239,20 @@ class BudgetSpec(Study, frozen=True):
         _refuse_misfits(spec)
         return spec
 
-    def _usual_candidates(self, evaluation: Evaluation) -> tuple[float, ...]:
-        last = max(evaluation.landmarks)
+    def _usual_candidates(self) -> tuple[float, ...]:
+        last = last_prediction(self.evaluation, self.scenario.follow_up)
         if self.budget.objective == "se":
             last = self.scenario.follow_up - 1e-6
-        step = min(self.scenario.step, 1.0)
+        step = usual_spacing(self.scenario)
         return every(step * max(math.ceil(last / step / USUAL_CANDIDATES - SAME_TIME), 1), last)[1:]
+
+
+def usual_spacing(scenario: Scenario) -> float:
+    """Of the possible visits: yearly, or closer in a short study."""
+    if scenario.step:
+        return min(scenario.step, 1.0)
+    fitting = (gap for gap in (1, 1 / 2, 1 / 4, 1 / 12, 1 / 52) if gap <= scenario.follow_up / 6)
+    return next(fitting, scenario.follow_up / 6)
 
 
 class ResolvedBudget(Budget, frozen=True):
@@ -264,6 +273,8 @@ def _refuse_misfits(spec: ResolvedBudgetSpec) -> None:
     landmarks = spec.evaluation.landmarks
     if spec.evaluation.validation != "fresh":
         raise SpecError("A budget search scores designs on fresh people. Remove 'validation'.")
+    if spec.evaluation.reference:
+        raise SpecError("A budget search's gains are over baseline only. Remove 'reference'.")
     check_landmarks(spec.evaluation, follow_up)
     times = budget.candidate_times
     if not times or (budget.objective != "se" and times[0] > landmarks[-1] + SAME_TIME):

@@ -97,9 +97,9 @@ class Pool:
 def _traits(space: Space, patterns: Bools) -> tuple[Floats, Floats]:
     """What makes a pattern good in a large study, and what makes it suffer in a small one."""
     spec, waves = space.spec, space.waves.astype(np.float32)
-    moments = np.array(spec.evaluation.landmarks)
+    moments, weight = np.array(spec.evaluation.landmarks), spec.evaluation.periods[0]
     if spec.budget.objective == "se":
-        moments = np.arange(0.5, 30) / 30 * spec.scenario.follow_up
+        moments, weight = np.arange(0.5, 30) / 30 * spec.scenario.follow_up, np.ones(30)
     now = np.searchsorted(space.waves, moments + SAME_TIME) - 1
     span = moments[-1]
     rows = patterns if spec.budget.vary_markers else patterns[:, :1]
@@ -109,7 +109,7 @@ def _traits(space: Space, patterns: Bools) -> tuple[Floats, Floats]:
     mean_age = moments - (rows * waves).cumsum(axis=2)[:, :, now] / count
     traits = [np.exp(stale / np.float32(-memory * span)) for memory in _MEMORIES]
     traits += [1 / count, np.exp(-mean_age / (0.5 * span)), count > 1]
-    over_time = np.column_stack([np.ones(len(moments)), moments / span - 0.5]) / len(moments)
+    over_time = np.column_stack([weight, weight * (moments / span - 0.5)]) / weight.sum()
     own = [((trait * measured) @ over_time).reshape(len(rows), -1) for trait in traits]
     terms = np.column_stack([rows[:, :, 0].mean(axis=1), rows[:, :, 1:].any(axis=2).mean(axis=1)])
     return np.hstack([*own, rows[:, :, 0], terms]), np.column_stack([np.ones(len(rows)), terms])

@@ -12,7 +12,10 @@ from riskcore.analyses.budget.space import Design, Space
 from riskcore.analyses.budget.spec import ResolvedBudgetSpec
 from riskcore.analyses.simulate.spec import name_of
 from riskcore.core.spec import duration
-from riskcore.core.words import listed, times
+from riskcore.core.words import chance, listed, times
+from riskcore.evaluation.sentences import prediction_times
+from riskcore.evaluation.sentences import when as years
+from riskcore.evaluation.verdict import Verdict
 
 OBJECTIVES = {
     "auc": "AUC",
@@ -79,11 +82,44 @@ def provisional(designs: pd.DataFrame) -> str:
     return "The search is not finished."
 
 
-def answer(space: Space, choice: Choice, designs: pd.DataFrame) -> str:
+def answer(space: Space, choice: Choice, designs: pd.DataFrame, verdict: Verdict) -> str:
     sentences = [] if choice.for_target else [_for_budget(space, designs)]
     if space.spec.budget.target or space.spec.budget.target_gain:
         sentences.append(_for_target(space.spec, designs))
-    return " ".join(sentences)
+    if designs.recommended.any() and designs.cheapest_enough.any():
+        sentences.append(_for_margin(space.spec, designs, verdict))
+    return " ".join(filter(None, sentences))
+
+
+def _for_margin(spec: ResolvedBudgetSpec, designs: pd.DataFrame, verdict: Verdict) -> str:
+    row, margin = designs[designs.cheapest_enough].iloc[0], spec.evaluation.margin
+    if spec.budget.objective == "se":
+        return ""
+    if row.recommended:
+        cheaper = (designs.cost < row.cost).any()
+        return f"No cheaper finalist is within your margin of {margin:g} in AUC." * bool(cheaper)
+    sure = "" if verdict.recommended is not None else "probably "
+    return (
+        f"The cheapest design that is {sure}within your margin of {margin:g} in AUC measures "
+        f"{design_in_words(row)}: it costs {money(row.cost)}, and loses {row.loss:.3f} on average "
+        f"{years(verdict)}."
+    )
+
+
+def power(spec: ResolvedBudgetSpec, choice: Choice, sizes: pd.DataFrame) -> str:
+    """A sentence for the end of the answer, if the study would likely fail to show its gain."""
+    planned, needed = (sizes.set_index("aim").loc[aim] for aim in ("planned", "chance"))
+    if choice.recommended != choice.example or planned.chance >= spec.budget.power:
+        return ""
+    if spec.budget.objective == "se":
+        return ""
+    if pd.isna(planned.chance):
+        return " The study is underpowered: it could not show a gain in AUC over baseline only."
+    enough = "no possible cohort" if pd.isna(needed.people) else f"{needed.people:,} people"
+    return (
+        f" The study is underpowered: its chance of showing the gain is {chance(planned.chance)}, "
+        f"and {enough} would give {spec.budget.power:.0%}."
+    )
 
 
 def _for_budget(space: Space, designs: pd.DataFrame) -> str:
@@ -183,8 +219,8 @@ def notes(board: Scoreboard, designs: pd.DataFrame, ahead: Design | None) -> tup
         )
     else:
         found.append(
-            "The best timing depends on when predictions are made: here at "
-            f"{times(spec.evaluation.landmarks)}, all counting equally, each of the "
+            "The best timing depends on when predictions are made: here "
+            f"{prediction_times(spec.evaluation)}, all counting equally, each of the "
             f"risk within {duration(spec.evaluation.horizon)}."
         )
     found.append(

@@ -8,21 +8,25 @@ import numpy as np
 import pandas as pd
 
 from riskcore.analyses.compare import describe, evidence, fits, sensitivity
-from riskcore.analyses.compare.notes import notes, untested
+from riskcore.analyses.compare.notes import notes, remarks
 from riskcore.analyses.compare.spec import CompareSpec, ResolvedCompareSpec
 from riskcore.core.cohort import EVENT, Cohort
-from riskcore.core.result import Result, Step
+from riskcore.core.result import Result, Step, staged
 from riskcore.errors import SpecError
-from riskcore.evaluation.comparison import Comparison
-from riskcore.evaluation.evaluator import LandmarkEvaluator
+from riskcore.evaluation.comparison import Comparison, comparing
+from riskcore.evaluation.evaluator import LandmarkEvaluator as LandmarkEvaluator
 from riskcore.evaluation.risk_models.design import learns
-from riskcore.evaluation.uncertainty import needing_refits, refitted_scores
+from riskcore.evaluation.uncertainty import needing_refits
+from riskcore.evaluation.uncertainty import refitted_scores as refitted_scores
 from riskcore.io import Loaded
 from riskcore.io.spec import setting
 from riskcore.runtime.replicates import in_parallel
+from riskcore.schedules.cost import Prices
+from riskcore.schedules.planned import Planned
 from riskcore.schedules.schedule import Remeasure, make_schedule
 
 SPEC = CompareSpec
+Compared = Result[ResolvedCompareSpec]
 MAX_CELLS = 600_000_000  # numbers in all design matrices together: 4.8 GB
 MAX_COLUMNS = 400
 TOLERANCE = 1e-6  # of the fits whose coefficients are shown
@@ -37,52 +41,45 @@ def steps(typed: CompareSpec, data: Loaded) -> Iterator[Step[ResolvedCompareSpec
         make_schedule(name, typed, cohort.waves, list(cohort.markers), spec.seed)
         for name, typed in spec.schedules.items()
     ]
-    evaluator = LandmarkEvaluator(
-        cohort, spec.model, spec.evaluation, np.random.default_rng(spec.seed), tolerance=TOLERANCE
-    )
-    if all(now.problem for now in evaluator.at_landmarks):
+    markers = list(cohort.markers)
+    prices = Prices.of(spec.cost_per_visit, spec.cost_per_marker, markers)
+    planned = Planned.of(schedules, cohort.waves, markers, spec.evaluation.reference, prices)
+    planned = planned.in_cohort(cohort)
+    fitting = comparing(cohort, planned, spec.model, spec.evaluation, spec.seed, TOLERANCE)
+    found = yield from staged(fitting, 0, 0.2, "Fitting the models")
+    evaluator, conclusion = found.evaluator, found.conclusion
+    if all(now.outcomes.problem for now in evaluator.at_landmarks):
         raise SpecError(f"No prediction can be scored. {evaluator.at_landmarks[0].problem}")
-    predictions = []
-    for prediction in in_parallel(evaluator.predict, schedules, confidential=True):
-        predictions.append(prediction)
-        yield Step(0.2 * len(predictions) / len(schedules), "Fitting the models")
+
+    def with_tables(result: Compared, tables: dict[str, pd.DataFrame]) -> Compared:
+        return replace(result, tables=result.tables | conclusion.of_listed(tables))
 
     effort, staleness = describe.effort(
-        evaluator, schedules, spec.cost_per_visit, spec.cost_per_marker
+        evaluator, planned.schedules, spec.cost_per_visit, spec.cost_per_marker
     )
-    effort = effort if spec.priced else effort.drop(columns="cost")
-    found = Comparison.of(
-        evaluator, schedules, predictions, effort.iloc[:, -1].to_numpy(dtype=float)
-    )
-    refitted = refitted_scores(evaluator, [p.risks for p in predictions], evaluator.at_landmarks)
-    tables = evidence.scores(found, refitted, found.reach) | {
-        "losses": evidence.losses(found, effort),
+    tables = evidence.scores(found) | {
+        "losses": evidence.losses(found, effort if spec.priced else effort.drop(columns="cost")),
         "landmarks": evidence.landmarks(found),
         "schedules": describe.planned(cohort, schedules),
         "age_of_measurements": staleness,
         "ledger": data.ledger,
     }
-    result = Result(
-        spec,
-        found.verdict.sentence(spent="cost" if spec.priced else "measurements") + untested(found),
-        tables,
-        found.verdict.summary | ({"conclusive": False} if found.late_loss else {}) | _about(found),
-        (*notes(found), *data.notes),
-    )
+    summary, said = conclusion.summary | _about(found), (*notes(found), *data.notes)
+    result = with_tables(Result(spec, conclusion.sentence, {}, summary, said), tables)
     yield Step(0.25, "Checking the models", result)
 
     rows = in_parallel(
         partial(fits.model_rows, evaluator),
-        [*zip(schedules, predictions, strict=True)],
+        [*zip(planned.schedules, found.predictions, strict=True)],
         confidential=True,
     )
-    result = _with(result, evidence.at_thresholds(found) | fits.model_tables(list(rows)))
+    result = with_tables(result, evidence.at_thresholds(found) | fits.model_tables(list(rows)))
     yield Step(0.3, "Describing the cohort", result)
     described = {
         "waves": describe.waves(cohort, evaluator.weight),
         "survival": describe.survival(cohort),
     }
-    result = _with(result, described)
+    result = with_tables(result, described)
     yield Step(0.35, "Describing the cohort", result)
 
     if spec.sensitivity:
@@ -92,28 +89,24 @@ def steps(typed: CompareSpec, data: Loaded) -> Iterator[Step[ResolvedCompareSpec
             partial(sensitivity.varied_row, found, spec.seed), others, confidential=True
         ):
             varied.append(row)
-            result = _with(result, {"sensitivity": pd.DataFrame(varied)})
+            result = with_tables(result, {"sensitivity": pd.DataFrame(varied)})
             yield Step(0.35 + 0.15 * len(varied) / len(others), "Trying other choices", result)
 
     if spec.resamples and needing_refits(spec.evaluation.metrics):
         begun = 0.52 if spec.sensitivity else 0.35
-        for done, reach in found.resample(spec.resamples, spec.seed):
-            if reach:
-                result = _with(result, evidence.scores(found, refitted, reach))
+        for done, half_widths in found.resample(spec.resamples, spec.seed):
+            if half_widths:
+                result = with_tables(
+                    result, evidence.scores(replace(found, half_widths=half_widths))
+                )
             yield Step(begun + (0.99 - begun) * done, "Intervals for NRI, IDI and net benefit")
     yield Step(1.0, "Done", result)
-
-
-def _with(
-    result: Result[ResolvedCompareSpec], tables: dict[str, pd.DataFrame]
-) -> Result[ResolvedCompareSpec]:
-    return replace(result, tables=result.tables | tables)
 
 
 def _about(found: Comparison) -> dict[str, object]:
     cohort, names, baseline = (
         found.evaluator.cohort,
-        found.verdict.names,
+        found.planned.names,
         evidence.baseline_only(found),
     )
     return {
@@ -121,9 +114,13 @@ def _about(found: Comparison) -> dict[str, object]:
         "events": int(np.count_nonzero(cohort.status == EVENT)),
         "has_age": cohort.age is not None,
         "censoring_by": list(cohort.ends_differ_by),
-        "baseline_only": None if baseline is None else names[baseline],
+        "baseline_only": None
+        if baseline is None or not found.planned.listed[baseline]
+        else names[baseline],
         "cheapest_and_dearest": [names[s] for s in sensitivity.extremes(found)],
-        "judged_landmarks": found.evaluator.landmarks[found.judged].tolist(),
+        "judged_landmarks": found.evaluator.landmarks[found.periods[0] > 0].tolist(),
+        "remarks": remarks(found),
+        "terms_chosen": fits.chosen_terms(found),
     }
 
 
@@ -164,7 +161,7 @@ def _refuse_too_large(spec: ResolvedCompareSpec, cohort: Cohort) -> None:
 
     model, landmarks = spec.model, spec.evaluation.landmarks
     terms = width(cohort.markers) * len(model.features) + width(cohort.fixed) + 1
-    columns = terms * {"linear": 1, "restricted_cubic": model.knots - 1, "pspline": 8}[model.shape]
+    columns = terms * {"restricted_cubic": model.knots - 1, "pspline": 8}.get(model.shape, 1)
     rows = sum(int((cohort.end > landmark).sum()) for landmark in landmarks)
     rows += 0 if model.family.fits_landmarks else len(cohort.time)
     relearned = spec.evaluation.validation == "cross_validation" and (

@@ -9,6 +9,7 @@ from scipy.special import chdtrc
 from riskcore.core.arrays import Floats
 from riskcore.core.cohort import EVENT
 from riskcore.evaluation.coefficients import COLUMNS, coefficient_rows
+from riskcore.evaluation.comparison import Comparison
 from riskcore.evaluation.evaluator import LandmarkEvaluator, Prediction
 from riskcore.evaluation.risk_models.follow_up import visit_intervals
 from riskcore.evaluation.risk_models.hazard_fit import HazardFit
@@ -21,6 +22,7 @@ from riskcore.models.cox.residuals import (
     transformed_time,
 )
 from riskcore.models.splines import PSpline
+from riskcore.schedules.history import FEATURES
 from riskcore.schedules.schedule import Schedule
 
 ALL_TERMS = "All terms together"
@@ -55,6 +57,19 @@ def model_tables(found: list[dict[str, Rows]]) -> dict[str, pd.DataFrame]:
         table: pd.DataFrame([row for own in found for row in own.get(table, ())], columns=columns)
         for table, columns in TABLES.items()
     }
+
+
+def chosen_terms(found: Comparison) -> dict[str, list[str]]:
+    """By schedule: the scales and further terms of its automatic model, as fitted to everyone."""
+    chosen = {}
+    for name, prediction in zip(found.planned.names, found.predictions, strict=True):
+        for effects in prediction.effects[-1:]:
+            scales = effects.trainer.design.recipe.scales
+            chosen[name] = [f"{marker} as {own.name(marker)}" for marker, own in scales.items()] + [
+                f"{'a curve in ' * extra.curve}the {FEATURES[extra.feature]} of {extra.marker}"
+                for extra in effects.fit.extras
+            ]
+    return {name: terms for name, terms in chosen.items() if terms}
 
 
 def _hazard_ratios(effects: HazardFit) -> Rows:

@@ -4,49 +4,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from riskcore.core.arrays import Bools
-from riskcore.core.cohort import COMPETING, SAME_TIME
-from riskcore.core.spec import duration
+from riskcore.core.cohort import COMPETING
 from riskcore.core.words import listed, times
-from riskcore.evaluation.comparison import Comparison
+from riskcore.evaluation.comparison import Comparison, resampled_share
 from riskcore.evaluation.evaluator import LandmarkEvaluator
-from riskcore.evaluation.risk_models.hazard_fit import HazardFit
-from riskcore.schedules.schedule import label
+from riskcore.evaluation.evidence import WINDOW
 
 _EVENTS_PER_TERM = 10
 
 
-def untested(found: Comparison) -> str:
-    """A sentence for the end of the answer, if it would seem to cover visits never judged."""
-    cohort, verdict = found.evaluator.cohort, found.verdict
-
-    def measurements(s: int, visits: Bools) -> int:
-        taken = found.schedules[s].apply(cohort).markers.values()
-        return sum(int((~np.isnan(values[visits])).sum()) for values in taken)
-
-    if not any(measurements(s, cohort.wave > 0) for s in range(len(found.schedules))):
-        return " No schedule has a visit after baseline, so this says nothing about repeat visits."
-    if found.evaluator.landmarks[-1] < found.parting - SAME_TIME:
-        return (
-            f" They part only at {duration(found.parting)}, after the last prediction. Choose a "
-            "shorter horizon, or predict later."
-        )
-    if verdict.recommended is None:
-        return ""
-    if found.late_loss:
-        parting, loss = found.late_loss
-        return (
-            f" But from {duration(parting)} on, when it first skips a visit, it loses {loss:.3f}, "
-            "which is more than your margin."
-        )
-    last = float(found.evaluator.landmarks[found.judged][-1])
-    later = (cohort.waves_done > last + SAME_TIME)[cohort.wave] & (cohort.wave > 0)
-    if measurements(verdict.recommended, later) >= measurements(int(verdict.cost.argmax()), later):
-        return ""
-    return (
-        f" This is no evidence for skipping the visits after {duration(last)}, as no later "
-        "prediction was judged."
-    )
+def remarks(found: Comparison) -> list[str]:
+    """What the fits had to fall back on."""
+    return list(dict.fromkeys(text for own in found.predictions for text in own.remarks))
 
 
 def notes(found: Comparison) -> Iterator[str]:
@@ -57,7 +26,9 @@ def notes(found: Comparison) -> Iterator[str]:
         if now.problem:
             blank.setdefault(now.problem, []).append(landmark)
     for problem, landmarks in blank.items():
-        yield f"Blank at {times(landmarks)}. {problem}"
+        counted = found.periods[WINDOW][np.isin(evaluator.landmarks, landmarks)].all()
+        average = "They count in the averages." if counted else "The averages leave them out."
+        yield f"Predictions at {times(landmarks)} are blank. {problem} {average}"
     yield from _ended_groups(found.evaluator)
     if evaluator.evaluation.validation == "apparent":
         yield (
@@ -68,10 +39,11 @@ def notes(found: Comparison) -> Iterator[str]:
         yield "Risks are cumulative incidences; people with a competing event count as non-events."
     if cohort.weight is not None:
         yield "Fits and scores use the sampling weights. Counts of people and events do not."
+    yield from remarks(found)
     yield from _about_fits(found)
-    if found.resampled_share < 1:
+    if (share := resampled_share(cohort)) < 1:
         yield (
-            f"The bootstrap resampled {found.resampled_share:.0%} of the people, and its spread "
+            f"The bootstrap resampled {share:.0%} of the people, and its spread "
             "was rescaled to the whole cohort."
         )
 
@@ -95,19 +67,13 @@ def _ended_groups(evaluator: LandmarkEvaluator) -> Iterator[str]:
 def _about_fits(found: Comparison) -> Iterator[str]:
     cohort, widest = found.evaluator.cohort, 0
     unused: dict[str, None] = {}
-    for schedule, prediction in zip(found.schedules, found.predictions, strict=True):
-        every = [*prediction.fits, *(part.fitted for part in prediction.parts)]
-        fits = [fitted.fit for fitted in every if isinstance(fitted, HazardFit)]
-        if reined_in := sorted({term for fit in fits for term in fit.reined_in}):
-            yield (
-                f"{label(schedule.name)}: the effect of {', '.join(reined_in)} grew without limit "
-                "in a fold or for the competing event, so that fit was steadied by a weak prior."
-            )
+    for schedule, prediction in zip(found.planned.schedules, found.predictions, strict=True):
         for effects in prediction.effects[-1:]:
             used = np.array(effects.trainer.column_names, dtype=object)[effects.fit.hazards[0].free]
             widest = max(widest, len(set(used)))
             for column in (*schedule.taken, *cohort.fixed):
-                own = (f"{column}:", f"{column}=")
+                scale = effects.trainer.design.recipe.scales.get(column)
+                own = (f"{scale.name(column) if scale else column}:", f"{column}=")
                 if not any(term == column or term.startswith(own) for term in used):
                     unused[column] = None
     for column in unused:

@@ -23,6 +23,7 @@ PAPER = {
         "kind": "time_dependent_cox",
         "time_scale": "age",
         "features": ("mean", "change"),
+        "category_features": ("mean",),
         "shape": "pspline",
     },
     "evaluation": {"validation": "apparent", "landmark_rule": "after_waves"},
@@ -59,7 +60,7 @@ class CompareSpec(Study, frozen=True):
         default=0.0,
         title="Cost per visit",
         description="Paid for each visit at which anything is measured. Without any price, "
-        "the cheapest schedule is the one with the fewest measurements.",
+        "the cheapest schedule is the one with the fewest planned visits and measurements.",
     )
     cost_per_marker: dict[str, Price] = Field(
         default={},

@@ -4,24 +4,31 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import asdict, replace
 
-import numpy as np
-
 from riskcore.analyses.next_visit import words
 from riskcore.analyses.next_visit.backtest import NEEDS, Hidden, choose_wave, side_by_side
 from riskcore.analyses.next_visit.gains import Gains
 from riskcore.analyses.next_visit.plan import Future, Plan, make_plan
 from riskcore.analyses.next_visit.spec import NextVisitSpec, ResolvedNextVisitSpec
 from riskcore.core.cohort import COMPETING, Cohort
-from riskcore.core.result import Result, Step
+from riskcore.core.result import Result, Step, staged
 from riskcore.errors import RiskcoreError, SpecError
-from riskcore.evaluation.comparison import Comparison
+from riskcore.evaluation.comparison import Comparison, comparing
 from riskcore.evaluation.evaluator import LandmarkEvaluator
 from riskcore.evaluation.verdict import NO_VERDICT
 from riskcore.io import Loaded
 from riskcore.runtime.replicates import replicate
 from riskcore.simulate.estimate.check import check
 
-__all__ = ["SPEC", "NextVisitSpec", "forecast", "need_outcome", "steps"]
+__all__ = [
+    "SPEC",
+    "NextVisitSpec",
+    "forecast",
+    "need_outcome",
+    "steps",
+    "Comparison",
+    "LandmarkEvaluator",
+    "NO_VERDICT",
+]
 
 SPEC = NextVisitSpec
 FIRST_LOOK = 20  # futures behind the first answer
@@ -77,7 +84,7 @@ def _result(
     spec: ResolvedNextVisitSpec, gains: Gains, data: Loaded
 ) -> Result[ResolvedNextVisitSpec]:
     tables, forecast = gains.tables(), gains.plan.forecast
-    summary = (NO_VERDICT if gains.incomplete else gains.verdict.summary) | {
+    summary = gains.conclusion.summary | {
         "today": spec.today,
         "competing": bool((forecast.past.status == COMPETING).any()),
         "futures": len(gains.futures),
@@ -95,14 +102,13 @@ def _backtest(
     spec = plan.spec
     for gains in forecast(plan):
         yield Step(0.5 + 0.4 * len(gains.futures) / spec.replicates, "Backtest: forecasting")
-    evaluator = LandmarkEvaluator(
-        hidden.revealed(cohort), spec.model, spec.evaluation, np.random.default_rng(spec.seed)
-    )
-    real = Comparison.of(evaluator, plan.schedules)
+    revealed = hidden.revealed(cohort)
+    fitting = comparing(revealed, plan.planned, spec.model, spec.evaluation, spec.seed)
+    real = yield from staged(fitting, 0.9, 0.9, "Backtest: what really happened")
     for done, reach in real.resample(RESAMPLES, spec.seed):
         yield Step(0.9 + 0.09 * done, "Backtest: what really happened")
         if reach:
-            real = replace(real, reach=reach)
+            real = replace(real, half_widths=reach)
     table = side_by_side(gains, real)
     sentence = words.backtest(hidden, table)
     return replace(

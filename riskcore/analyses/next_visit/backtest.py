@@ -15,14 +15,13 @@ from riskcore.errors import SpecError
 from riskcore.evaluation.comparison import Comparison
 from riskcore.evaluation.draws import summarise_pairs
 from riskcore.evaluation.tables import with_differences
-from riskcore.evaluation.verdict import JUDGED_EVENTS
+from riskcore.evaluation.verdict import FEWEST_EVENTS as JUDGED
 from riskcore.schedules.schedule import WAVE_MATCH
 from riskcore.simulate.estimate.hazard import FEWEST_EVENTS
 
 PLENTY = 50  # later events; by default a wave with this many is preferred
 NEEDS = (
-    f"two earlier waves, {FEWEST_EVENTS} events before it and {JUDGED_EVENTS} within the horizon "
-    "after it"
+    f"two earlier waves, {FEWEST_EVENTS} events before it and {JUDGED} within the horizon after it"
 )
 
 
@@ -40,6 +39,8 @@ class Hidden:
         validation = spec.evaluation.validation
         when = {
             "landmarks": (self.landmark,),
+            "spans": None,
+            "window": (self.landmark, self.landmark),
             "horizon": self.horizon,
             "validation": "cross_validation" if validation == "fresh" else validation,
         }
@@ -78,7 +79,7 @@ def hideable(cohort: Cohort, horizon: float) -> list[Hidden]:
         ahead = horizon if left > horizon else round_down(left * (1 - 1e-4))
         later = int(np.sum((events > landmark) & (events <= landmark + ahead)))
         repeats = np.sum((cohort.time > 0) & (cohort.time <= today))
-        if later >= JUDGED_EVENTS and np.sum(events <= today) >= FEWEST_EVENTS and repeats >= 30:
+        if later >= JUDGED and np.sum(events <= today) >= FEWEST_EVENTS and repeats >= 30:
             planned, visit = float(cohort.waves[wave]), float(min(times.mean(), landmark))
             found.append(Hidden(planned, today, visit, float(landmark), ahead, later))
     return found
@@ -107,17 +108,24 @@ def choose_wave(spec: ResolvedNextVisitSpec, cohort: Cohort) -> Hidden | None:
 
 def side_by_side(gains: Gains, real: Comparison) -> pd.DataFrame:
     """The hidden wave's gain on each metric, as forecast and as observed."""
-    evaluation, reach = real.evaluator.evaluation, real.reach.by_landmark
+    evaluation, reach = real.evaluator.evaluation, real.half_widths.by_landmark
     seen = with_differences(real.scores.metrics)
     found: dict[str, tuple[Floats, float, float]] = {
-        metric: (gains.draws[metric][:, 1, 0, 0], seen[metric][1, 0, 0], reach[metric][1, 0, 0])
+        metric: (
+            gains.draws.metrics[metric][:, 1, 0, 0],
+            seen[metric][1, 0, 0],
+            reach[metric][1, 0, 0],
+        )
         for metric in ("delta_auc", "nri", "idi")
         if metric in seen
     }
     if "net_benefit" in evaluation.metrics:
-        at, benefit = gains.first_threshold, real.scores.net_benefit
+        at, benefit = (
+            np.searchsorted(evaluation.threshold_grid, evaluation.thresholds[0]),
+            real.scores.net_benefit,
+        )
         found["net_benefit"] = (
-            gains.benefit_gain[:, 1, 0, at],
+            gains.draws["benefit_gain"][:, 1, 0, at],
             benefit[1, 0, at] - benefit[0, 0, at],
             reach["delta_net_benefit"][1, 0, at, 0],
         )

@@ -1,7 +1,8 @@
 """From the settings and the records up to today to a question that one replicate can answer."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,8 +14,11 @@ from riskcore.errors import SpecError
 from riskcore.evaluation.evaluator import evaluate
 from riskcore.evaluation.scores import Scores
 from riskcore.evaluation.spec import Evaluation, EvaluationSpec
+from riskcore.evaluation.window import Span
 from riskcore.io.layouts.waves import find_waves
 from riskcore.io.loaded import without_unused_levels
+from riskcore.schedules.cost import Prices
+from riskcore.schedules.planned import Planned as AsPlanned
 from riskcore.schedules.schedule import Schedule
 from riskcore.simulate.estimate.scenario import estimate_scenario
 from riskcore.simulate.forecast import ROUNDING, Forecast, known_at
@@ -39,6 +43,22 @@ class Plan:
     @property
     def names(self) -> list[str]:
         return [schedule.name for schedule in self.schedules]
+
+    @cached_property
+    def planned(self) -> AsPlanned:
+        """Of the visits still to come."""
+        spec, markers = self.spec, list(self.forecast.past.markers)
+        prices = Prices.of(spec.cost_per_visit, spec.cost_per_marker, markers)
+        waves, reference = self.forecast.waves, self.names[0]
+        planned = AsPlanned.of(self.schedules, waves, markers, reference, prices)
+        planned.counts[:, :, : len(PAST)] = 0
+        return planned
+
+    @cached_property
+    def periods_of_use(self) -> list[Span]:
+        """For each choice but the first: one horizon from its last visit."""
+        last = [self.forecast.waves[at > 0].max() for at in self.planned.at_waves[1:]]
+        return [(float(time), time + self.spec.evaluation.horizon) for time in last]
 
     def play(self, rng: np.random.Generator) -> list[Future]:
         """Two futures under one draw of the settings; if fresh, each scores the other's models."""
@@ -103,13 +123,26 @@ def make_plan(spec: NextVisitSpec, cohort: Cohort) -> Plan:
             f"A schedule has a visit at year {visits[0]:g}, before today (year {today:g}). "
             "List only visits still to come, in years since entry."
         )
-    evaluation = resolved_evaluation(spec.evaluation, today, max(visits[-1] - today, gap))
+    lasts = [max(max(times, default=0) for times in by.values()) for by in [*planned.values()][1:]]
+    evaluation = resolved_evaluation(spec.evaluation, today, gap, visits.tolist(), lasts)
+    if evaluation.reference not in (None, next(iter(planned))):
+        raise SpecError("A forecast's gains are over not measuring again. Remove 'reference'.")
     until = evaluation.landmarks[-1] + evaluation.horizon
     steps = min(MOST_STEPS, MAX_VALUES // (4 * len(estimate.cohort) * len(simulated)))
-    _check_times(today, visits, evaluation.landmarks, until, steps * estimate.frame.step)
+    _check_times(
+        today,
+        visits,
+        (min(evaluation.years_of(0)[0], evaluation.landmarks[0]), evaluation.landmarks[-1]),
+        until,
+        steps * estimate.frame.time_step,
+    )
 
     schedules = [
-        Schedule(name, {m: np.append(PAST, np.isin(visits, by.get(m, ()))) for m in past.markers})
+        Schedule(
+            name,
+            {m: np.append(PAST, np.isin(visits, by.get(m, ()))) for m in past.markers},
+            every_visit=frozenset(past.markers),
+        )
         for name, by in planned.items()
     ]
     filled = {"today": today, "waves": tuple(past.waves.tolist()), "schedules": typed}
@@ -154,15 +187,27 @@ def _by_marker(
     return {never: {}} | measuring
 
 
-def resolved_evaluation(evaluation: EvaluationSpec, today: float, span: float) -> Evaluation:
-    filled: dict[str, object] = {}
-    if evaluation.landmarks is None:
-        filled["landmarks"] = tuple(round(float(today + span * k / 2), 9) for k in range(4))
-    if (
-        "metrics" not in evaluation.model_fields_set
-    ):  # it takes a fifth of the time, and adds little
-        filled["metrics"] = tuple(m for m in evaluation.metrics if m != "calibration_slope")
-    return evaluation.model_copy(update=filled).resolved(1.5 * today, "fresh")
+def resolved_evaluation(
+    evaluation: EvaluationSpec,
+    today: float,
+    gap: float,
+    visits: Sequence[float] = (),
+    lasts: Sequence[float] = (),
+) -> Evaluation:
+    """The window lasts for the study's usual gap and one horizon, whatever visits are listed.
+
+    The landmarks also cover one horizon from each of `lasts`.
+    """
+    if "metrics" not in evaluation.model_fields_set:  # the slope is slow, and adds little here
+        usual = tuple(m for m in evaluation.metrics if m != "calibration_slope")
+        evaluation = evaluation.model_copy(update={"metrics": usual})
+    horizon = evaluation.horizon_for(1.5 * today)
+    window = evaluation.window or (today, round(today + gap + horizon, 9))
+    after = [(last, last + horizon) for last in lasts]
+    longest = min(horizon / 2, max((window[1] - window[0]) / 4, horizon / 20))
+    return evaluation.over(
+        window, horizon, evaluation.validation or "fresh", visits, longest, after
+    )
 
 
 def _check_past(past: Cohort, today: float) -> None:
@@ -184,7 +229,7 @@ def _check_times(
 ) -> None:
     if landmarks[0] < today - SAME_TIME:
         raise SpecError(
-            f"The landmark at year {landmarks[0]:g} is before today (year {today:g}). "
+            f"The prediction at year {landmarks[0]:g} is before today (year {today:g}). "
             "Predict at times from today on, in years since entry."
         )
     if visits[-1] > landmarks[-1] + SAME_TIME:

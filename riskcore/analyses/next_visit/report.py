@@ -8,10 +8,10 @@ import plotly.graph_objects as go
 from riskcore.analyses.next_visit.spec import ResolvedNextVisitSpec
 from riskcore.core.result import Result
 from riskcore.core.spec import duration
-from riskcore.core.words import chance, times
+from riskcore.core.words import chance, period, times
 from riskcore.metrics.catalog import catalog
 from riskcore.report import estimate, wording
-from riskcore.report.cells import with_interval
+from riskcore.report.cells import cells, with_interval
 from riskcore.report.charts import forest_plot
 from riskcore.report.exhibit import Exhibit
 from riskcore.report.scores import ScoreExhibits
@@ -43,11 +43,12 @@ def choices(result: Forecast) -> list[Exhibit]:
     caption = (
         f"Today is {duration(result.summary['today'])} from entry, with "
         f"{result.summary['followed']:,} people still followed. The gain is in predicting the "
-        f"next {duration(evaluation.horizon)}, averaged over predictions made at "
-        f"{times(judged(result))} from entry; a later visit helps fewer of them. "
-        f"{BAND}"
+        f"next {duration(evaluation.horizon)}, averaged over predictions made for as long "
+        f"after the visit. {BAND}"
     )
     shown = {"Choice": labels, "Gain in AUC": _ranges(rows, "", 3)}
+    years = period(*result.summary["window"])
+    shown[f"Over {years}"] = cells("{:z.3f}", rows.gain_over_window).tolist()
     shown["Beats margin"] = [chance(share) if share >= 0 else "" for share in rows["chance"]]
     for metric, (title, factor, places) in _metrics(result).items():
         if metric in rows:
@@ -55,9 +56,10 @@ def choices(result: Forecast) -> list[Exhibit]:
     spent = "cost" if rows["cost"].notna().any() else "measurements"
     shown |= {key.capitalize(): [f"{n:,.0f}" for n in rows[key]] for key in ("visits", spent)}
     detail = (
-        "Each against not measuring again. Net benefit is in extra true positives per 1,000 "
-        "people. Only those alive and attending are paid for. Verdicts rest on the AUC, as NRI "
-        "can be large for a change of no use."
+        f"Each against not measuring again. When to measure is decided by the gain over {years} "
+        "since entry, of which a late visit helps only the end. Net benefit is in extra true "
+        "positives per 1,000 people. Only those alive and attending are paid for. Verdicts rest "
+        "on the AUC, as NRI can be large for a change of no use."
     )
     return [
         Exhibit("What each choice would gain", caption, chart, rows),
@@ -132,7 +134,8 @@ def methods(result: Forecast) -> dict[str, str]:
         "their later values, attendance, measurements and outcome. The settings were drawn "
         "afresh from their approximate posterior for each pair of futures.",
         "Estimands": "The difference in AUC, continuous NRI, IDI and net benefit between each "
-        "choice of visits and no further visit, as this study would observe it.",
+        "choice of visits and no further visit, as this study would observe it: over one horizon "
+        "after the last visit, for what that is worth, and over the window, for when to hold it.",
         "Methods": f"{wording.model_in_words(spec.model, spec.cohort.age is not None)} "
         + wording.evaluation_in_words(spec.evaluation).replace(
             "a fresh cohort from the same scenario", "a second future of the same people"

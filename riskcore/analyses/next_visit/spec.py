@@ -81,7 +81,7 @@ class NextVisitSpec(Study, frozen=True):
     model: ModelSpec = ModelSpec()
     evaluation: EvaluationSpec = Field(
         default=EvaluationSpec(),
-        description="Landmarks lie from today on; by default four, around the planned visits. "
+        description="The window runs from today for the study's usual gap and one horizon. "
         "By default each model is scored on a second future of the same people.",
     )
 

@@ -7,11 +7,12 @@ import pandas as pd
 
 from riskcore.analyses.next_visit.backtest import Hidden
 from riskcore.analyses.next_visit.gains import Gains
+from riskcore.analyses.next_visit.plan import PAST
 from riskcore.core.cohort import CENSORED
 from riskcore.core.spec import duration
-from riskcore.core.words import chance, listed
-from riskcore.evaluation.verdict import JUDGED_EVENTS
-from riskcore.schedules.schedule import label
+from riskcore.core.words import chance, listed, times
+from riskcore.evaluation.sentences import when
+from riskcore.schedules.schedule import quoted
 
 
 def interval(row: pd.Series) -> str:
@@ -19,38 +20,38 @@ def interval(row: pd.Series) -> str:
 
 
 def answer(gains: Gains, choices: pd.DataFrame) -> str:
-    verdict = gains.verdict
+    """Whether to measure again and when, by the verdict; and what that visit is worth."""
+    conclusion, verdict = gains.conclusion, gains.conclusion.verdict
     if verdict.best is None or choices["estimate"].isna().all():
-        return (
-            f"The forecast cannot tell: after the planned visits, no prediction time has "
-            f"{JUDGED_EVENTS} expected events and a fitted model. Try a longer horizon."
-        )
-    best = choices.loc[choices["estimate"].idxmax()]
-    which = "The best choice, “{}”," if len(choices) > 1 else "“{}”"
+        return f"{conclusion.sentence} Try a longer horizon."
+    chosen = next((s for s in (verdict.recommended, verdict.best) if s), None)
+    best = choices.iloc[chosen - 1 if chosen else int(choices["estimate"].argmax())]
+    which = quoted(best["schedule"])
+    if len(choices) > 1 and chosen:
+        kind = "best choice" if chosen == verdict.best else "cheapest choice that is enough"
+        which += f", the {kind} {when(verdict)},"
     gain = (
-        f"{which.format(label(best['schedule']))} would gain {interval(best)} in AUC over not "
-        f"measuring again. The chance that this beats your margin of {verdict.margin:g} is "
-        f"{chance(best['chance'])}."
+        f"{which} would gain {interval(best)} in AUC over not measuring again, in the "
+        f"{duration(best['used_to'] - best['used_from']).removeprefix('1 ')} after it. The chance "
+        f"that this beats your margin of {verdict.margin:g} is {chance(best['chance'])}."
     )
-    if gains.incomplete:
-        names = listed(f"'{name}'" for name in gains.plan.forecast.frozen)
-        return (
-            f"The forecast cannot tell whether another visit would add enough, as it cannot "
-            f"simulate {names}: that needs a number or a yes/no value that varies at entry. The "
-            f"rest is for the other markers alone. {gain}"
-        )
     if verdict.recommended == 0:
         return f"Another visit would add little. {gain}"
-    if 0 in verdict.undecided or verdict.lower[0] < verdict.margin:
-        opening = "The data so far cannot tell whether another visit would add enough."
-        if not 0.2 < best["chance"] < 0.8:
-            much = "enough" if best["chance"] > 0.5 else "little"
-            opening = f"Another visit would probably add {much}, but that is not certain."
-        return f"{opening} {gain}"
-    cheaper = verdict.recommended is not None and verdict.recommended != verdict.best
-    spent = "cost" if choices["cost"].notna().any() else "measurements"
-    also = f" {verdict.sentence('The forecast', spent)}" if cheaper or verdict.undecided else ""
-    return f"Another visit would clearly help. {gain}{also}"
+    if verdict.fails[0]:
+        open_ = f" {conclusion.sentence}" * bool(verdict.undecided and len(choices) > 1)
+        return f"Another visit would clearly help. {gain}{open_}"
+    if unseen := conclusion.evidence.unseen:
+        return (
+            f"The forecast cannot tell whether another visit would add enough, as it cannot "
+            f"simulate {listed(map(repr, unseen))}: that needs a number or a yes/no value that "
+            f"varies at entry. The rest is for the other markers alone. {gain}"
+        )
+    opening = "The data so far cannot tell whether another visit would add enough."
+    if not 0.2 < best["chance"] < 0.8:
+        opening = (
+            f"Another visit would probably add {'enough' if best['chance'] > 0.5 else 'little'}."
+        )
+    return f"{opening} {gain}"
 
 
 def notes(gains: Gains) -> Iterator[str]:
@@ -73,10 +74,12 @@ def notes(gains: Gains) -> Iterator[str]:
             f"Only the {followed:,} people still followed today are invited, and not "
             f"the {lost:,} whose follow-up ended earlier without an event."
         )
-    if left := [duration(time) for time in gains.landmarks[~gains.judged]]:
+    if (blank := np.array(gains.plan.spec.evaluation.landmarks)[~gains.draws.scorable]).size:
+        yield f"The averages leave out the predictions at {times(blank)}: no events or model."
+    if (late := forecast.visits[~gains.conclusion.verdict.in_time[len(PAST) :]]).size:
         yield (
-            f"The average gain leaves out the predictions at {', '.join(left)}: they come before "
-            f"any planned visit, or have under {JUDGED_EVENTS} expected events or no model."
+            f"The visit at {duration(late[0])} comes after the years that decide the timing. "
+            "To weigh it against the others, extend the years in which predictions are wanted."
         )
     if gains.plan.spec.evaluation.validation == "apparent":
         yield "Models are scored on the people they were fitted to, which flatters a new visit."

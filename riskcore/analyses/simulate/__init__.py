@@ -44,7 +44,7 @@ def steps(spec: SimulationSpec, data: None = None) -> Iterator[Step[Simulation]]
             f"risk or a simpler model. {tally.problems.most_common(1)[0][0]}"
         )
     result = result_of(tally, plan.spec, "finished")
-    for explored, result in explore(plan, result) if spec.sensitivity else ():  # noqa: B020
+    for explored, result in explore(tally, result) if spec.sensitivity else ():  # noqa: B020
         if explored < 1:
             yield Step(share + (1 - share) * explored, "Trying other assumptions", result)
     yield Step(1.0, "Done", result)
@@ -52,7 +52,7 @@ def steps(spec: SimulationSpec, data: None = None) -> Iterator[Step[Simulation]]
 
 def _sketch(plan: Plan) -> Result[Simulation] | None:
     """One small study, run here so that it never waits for a worker."""
-    cells = len(plan.landmarks) * len(plan.schedules) * len(plan.spec.scenario.markers)
+    cells = len(plan.landmarks) * len(plan.planned.schedules) * len(plan.spec.scenario.markers)
     small = plan.only_auc(min(max(SKETCH_PREDICTIONS // cells, 500), 10_000))
     tally = Tally(small).add([run_study(small, generator(plan.spec.seed, 0))])
     return result_of(tally, plan.spec, "sketch") if tally.studies else None

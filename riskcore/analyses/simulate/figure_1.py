@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from riskcore.analyses.simulate.spec import BASELINE, MAX_REPLICATES, SimulationSpec
+from riskcore.analyses.simulate.spec import MAX_REPLICATES, SimulationSpec
 from riskcore.analyses.simulate.studies import Plan, run_study
 from riskcore.analyses.simulate.tally import Tally
 from riskcore.core.result import Result, Step
@@ -20,6 +20,7 @@ from riskcore.evaluation.draws import summarise
 from riskcore.evaluation.risk_models.spec import ModelSpec
 from riskcore.evaluation.spec import EvaluationSpec
 from riskcore.runtime.replicates import replicate
+from riskcore.schedules.planned import BASELINE
 from riskcore.simulate.presets import PAPER
 
 BETAS = (0.1, 0.2)
@@ -58,7 +59,7 @@ def steps(spec: Figure1Spec, data: None = None) -> Iterator[Step[Figure1Spec]]:
             for batch in batches:
                 tally.add(batch)
                 yield Step((done + (tally.studies - 1) / count) / len(settings), doing, result)
-        metrics, failed = tally.draws().metrics, failed + tally.failed
+        metrics, failed = tally.replicates.draws().metrics, failed + tally.failed
         gains = {name: metrics[name][:, 1, 0] for name in ("nri", "idi")}
         gains["delta_auc"] = metrics["auc"][:, 1] - metrics["auc"][:, 0]
         for metric, values in gains.items():

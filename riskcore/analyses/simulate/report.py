@@ -12,8 +12,9 @@ from riskcore.analyses.simulate.studies import Plan
 from riskcore.core.result import Result
 from riskcore.core.spec import duration
 from riskcore.core.words import chance, listed
+from riskcore.evaluation.sentences import prediction_times
 from riskcore.report import charts, wording
-from riskcore.report.cells import cells, marked_schedules
+from riskcore.report.cells import cells, marked_schedules, worst_half
 from riskcore.report.exhibit import Exhibit
 from riskcore.report.scenario import describe
 from riskcore.report.scores import ScoreExhibits
@@ -57,7 +58,7 @@ def gains(result: Simulated) -> Exhibit:
     table = pd.DataFrame(
         {
             "Schedule": marked_schedules(rows),
-            "Measurements": cells("{:.1f}", rows.measurements),
+            "Measurements": cells("{:.3g}", rows.planned_measurements),
             "AUC": cells("{:.3f}", rows.auc),
             "Gain (ΔAUC)": cells("{:z.3f}", others.gain),
             "In one study": cells("{:z.3f} to {:z.3f}", others.gain_lower, others.gain_upper),
@@ -66,7 +67,8 @@ def gains(result: Simulated) -> Exhibit:
         }
     ).fillna("")
     caption = (
-        f"Measurements are per person. Gains are over {_reference(result)}, averaged over "
+        f"Measurements are for one person who comes to every visit. Gains are over "
+        f"{_reference(result)}, averaged over "
         f"{_judged(result)}, with the range of 95% of single studies. The chance to show one is "
         f"that the 95% interval of a study of {result.summary['people']:,} people lies above "
         "zero. The last column is the share of the ceiling's gain."
@@ -82,13 +84,13 @@ def losses(result: Simulated) -> Exhibit:
             "Loss in AUC": cells("{:.4f}", rows.loss),
             "95% interval": cells("{:.4f} to {:.4f}", rows.loss_lower, rows.loss_upper),
             "Share of gain lost": cells("{:.0%}", rows.loss_share),
-            "Worst loss": cells("{:.3f} at year {:.3g}", rows.worst_loss, rows.worst_landmark),
+            "Loss in the worst half": worst_half(rows),
         }
     )
     caption = (
-        f"Against the best schedule, averaged over {_judged(result)}. The answer goes by this "
-        "average, not by the worst loss: a schedule is enough if the interval, the simulation's "
-        f"own uncertainty, lies under your margin of {result.spec.evaluation.margin:g}."
+        f"Against the best schedule, averaged over {_judged(result)}. A schedule is enough if "
+        "the interval, the simulation's own uncertainty, lies under your margin of "
+        f"{result.spec.evaluation.margin:g}, and so does its loss in every half of the years."
     )
     return Exhibit("What each schedule loses", caption, table=table)
 
@@ -100,7 +102,7 @@ def timeline(result: Simulated) -> Exhibit:
         [(name, time) for name, times in visits.items() for time in times],
         columns=["schedule", "years"],
     )
-    caption = f"The last prediction is made at year {plan.landmarks[-1]:.3g}."
+    caption = f"Predictions are made {prediction_times(result.spec.evaluation)}."
     fig = charts.timeline(visits, result.spec.scenario.follow_up)
     return Exhibit("When people are measured", caption, fig, table)
 
@@ -155,7 +157,7 @@ def sensitivity(result: Simulated) -> list[Exhibit]:
                 "Cheapest that is enough": enough,
                 "Flips": np.where(rows.flips, np.where(rows.sure, "Yes", "Perhaps"), ""),
             }
-        ).loc[rows.sort_values(["flips", "sure"], ascending=False, kind="stable").index]
+        ).loc[[0, *rows[1:].sort_values(["flips", "sure"], ascending=False, kind="stable").index]]
         caption = f"{result.summary['flips']} Gains are in AUC, ± the simulation's error."
         shown.append(Exhibit("One assumption at a time", caption, table=table))
     return shown
@@ -165,7 +167,9 @@ def figure_1(result: Result[Any]) -> Exhibit:
     caption = (
         f"The gain from a second measurement at year 5, in {result.spec.replicates:,} cohorts of "
         "10,000 people aged 60 for each setting. As in the paper, a Weibull model is fitted to the "
-        "first five years and predicts the next five. Bars, often too short to see, are 95% Monte "
+        "first five years and predicts the next five, during which true values stand still. So a "
+        "lower correlation always raises the gain here, but not where values keep moving, as "
+        "above. Bars, often too short to see, are 95% Monte "
         f"Carlo intervals. Failed fits: {result.summary['failed_replicates']}."
     )
     table = result["figure_1"]
@@ -194,7 +198,8 @@ def methods(result: Simulated) -> dict[str, str]:
         * spec.ceiling,
         "Methods": f"{wording.model_in_words(spec.model)} "
         f"{wording.evaluation_in_words(spec.evaluation)} All schedules were compared on the same "
-        f"simulated people. {wording.verdict_in_words(spec.evaluation)}",
+        f"simulated people. {wording.verdict_in_words(spec.evaluation)}"
+        + "".join(f" In some studies: {remark}" for remark in result.summary["remarks"]),
         "Performance measures": f"We simulated {result.summary['replicates']:,} studies (seed "
         f"{spec.seed}), of which {result.summary['failed_replicates']:,} failed and were left out. "
         "Estimates are means over studies, with Monte Carlo standard errors"
@@ -238,10 +243,7 @@ def _risk(result: Simulated) -> str:
 
 
 def _judged(result: Simulated) -> str:
-    judged = result["landmarks"].landmark[result["landmarks"].judged]
-    if len(judged) > 1:
-        return f"predictions at years {judged.min():.3g} to {judged.max():.3g}"
-    return f"year {judged.min():.3g}" if len(judged) else "no predictions, as events are too few"
+    return f"predictions {prediction_times(result.spec.evaluation)}"
 
 
 def _provenance(result: Simulated, bands: str) -> str:

@@ -14,6 +14,7 @@ from riskcore.analyses.simulate.tally import FEWEST_FOR_VERDICT, Tally
 from riskcore.core.result import Result
 from riskcore.errors import SpecError
 from riskcore.evaluation.draws import summarise
+from riskcore.evaluation.window import average
 from riskcore.runtime.replicates import generator, in_parallel
 from riskcore.schedules.schedule import quoted
 from riskcore.simulate import Marker, Scenario
@@ -23,6 +24,7 @@ CORRELATIONS = (0.1, 0.3, 0.5, 0.7, 0.9)
 HAZARD_RATIOS = (1.2, 1.5, 2.0, 2.5)
 MOST_PEOPLE = 20_000  # beyond this, cohort size hardly moves the mean gain
 SHARE_OF_WORK = 0.2  # of the main run's simulated people, for each variant
+AS_CHOSEN = "As chosen"
 FOLLOWS = {"current": "current value", "mean": "running mean", "change": "recent change"}
 
 
@@ -33,9 +35,9 @@ class Variant:
     scenario: Scenario
 
 
-def explore(plan: Plan, main: Result[Simulation]) -> Iterator[tuple[float, Result[Simulation]]]:
+def explore(whole: Tally, main: Result[Simulation]) -> Iterator[tuple[float, Result[Simulation]]]:
     """The share done, and the main result with the tables `map` and `flips` so far."""
-    spec = plan.spec
+    plan, spec = whole.plan, whole.plan.spec
     index = [marker.name for marker in spec.scenario.markers].index(spec.sensitivity or "")
     variants = [*_grid(spec.scenario, index), *_one_at_a_time(spec.scenario, index)]
     plans = [plan.only_auc(MOST_PEOPLE, scenario=v.scenario, ceiling=False) for v in variants]
@@ -43,6 +45,7 @@ def explore(plan: Plan, main: Result[Simulation]) -> Iterator[tuple[float, Resul
     # Every variant sees the same random numbers, so that only the assumption differs.
     jobs = [(variant, replicate) for variant in plans for replicate in range(count)]
     rows: dict[str, list[dict[str, Any]]] = {"map": [], "flips": []}
+    rows["flips"].append({"assumption": AS_CHOSEN, "now": "", "tried": ""} | _judged(whole, main))
     result = main
     with closing(in_parallel(_run, jobs)) as outcomes:
         for done, (variant, own) in enumerate(zip(variants, plans, strict=True)):
@@ -67,19 +70,17 @@ def _judged(tally: Tally, main: Result[Simulation]) -> dict[str, Any]:
     row = {"gain": np.nan, "mc_se": np.nan, "cheapest_enough": None, "sure": False, "flips": False}
     if not tally.studies:
         return row
-    draws, plan = tally.draws(), tally.plan
-    verdict = draws.verdict()
-    if verdict is None or verdict.best is None:
+    draws, conclusion = tally.concluded()
+    verdict, planned = conclusion.verdict, tally.plan.planned
+    if verdict.best is None or verdict.likeliest is None:
         return row
-    auc = draws.averaged(draws.metrics["auc"])
-    gain = summarise(auc - auc[:, [plan.reference]])
-    enough = np.flatnonzero(verdict.loss < verdict.margin)
-    name = plan.names[enough[verdict.cost[enough].argmin()]]
+    auc = average(draws["auc"], draws.weight)
+    name = planned.names[verdict.likeliest if verdict.recommended is None else verdict.recommended]
     return {
-        "gain": gain["estimate"][verdict.best],
-        "mc_se": gain["mc_se"][verdict.best],
+        "gain": conclusion.gain[verdict.best],
+        "mc_se": float(summarise(auc[:, verdict.best] - auc[:, planned.reference])["mc_se"]),
         "cheapest_enough": name,
-        "sure": verdict.summary == {"recommended": name, "conclusive": True},
+        "sure": verdict.conclusive,
         "flips": main.summary["recommended"] not in (None, name),
     }
 

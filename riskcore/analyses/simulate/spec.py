@@ -10,7 +10,8 @@ from riskcore.core.cohort import SAME_TIME
 from riskcore.core.spec import Study, duration
 from riskcore.errors import SpecError
 from riskcore.evaluation.risk_models.spec import ModelSpec
-from riskcore.evaluation.spec import MAX_LANDMARKS, Evaluation, EvaluationSpec
+from riskcore.evaluation.spec import Evaluation, EvaluationSpec
+from riskcore.schedules.planned import BASELINE
 from riskcore.schedules.schedule import ScheduleSpec, Times, listed_times
 from riskcore.simulate import Scenario
 from riskcore.simulate.presets import FIRST, PRESETS
@@ -20,9 +21,8 @@ MAX_WAVES = 120
 MAX_REPLICATES = 10_000
 MAX_PREDICTIONS = 10**10  # people x landmarks x schedules x replicates
 MAX_COMPARISONS = 5_000_000  # landmarks x schedules x schedules x replicates, held in memory
-USUAL_WORK = 5_500_000  # people x landmarks x markers x replicates: a few seconds
+USUAL_WORK = 500_000  # people x markers x replicates: a few seconds
 
-BASELINE = "baseline"
 
 Name = Annotated[str, Field(min_length=1, max_length=100)]
 
@@ -75,12 +75,14 @@ class SimulationSpec(Study, frozen=True):
 
     def resolved(self) -> "Simulation":
         """Refused if the settings cannot go together."""
-        evaluation = resolved_evaluation(self.evaluation, self.scenario.follow_up)
+        follow_up = self.scenario.follow_up
+        schedules = self.schedules or usual_schedules(last_prediction(self.evaluation, follow_up))
+        evaluation = self.evaluation.resolved(follow_up, "fresh", _waves(schedules))
         spec = self.narrowed(
             Simulation,
             evaluation=evaluation,
-            schedules=self.schedules or usual_schedules(evaluation.landmarks[-1]),
-            replicates=self.replicates or usual_replicates(self.scenario, evaluation),
+            schedules=schedules,
+            replicates=self.replicates or usual_replicates(self.scenario),
         )
         _refuse_misfits(spec)
         return spec
@@ -96,44 +98,48 @@ class Simulation(SimulationSpec, frozen=True):
     @property
     def waves(self) -> Floats:
         """Every time at which some schedule measures. "all" and "every_other" pick among these."""
-        years = [year for times in self.times if not isinstance(times, str) for year in times]
-        return np.unique(np.round([0.0, *years], 9))
-
-    @property
-    def times(self) -> list[Times]:
-        return [times for typed in self.schedules.values() for times in listed_times(typed)]
+        return _waves(self.schedules)
 
 
-def usual_replicates(scenario: Scenario, evaluation: Evaluation) -> int:
-    work = scenario.people * len(evaluation.landmarks) * len(scenario.markers)
+def _times(schedules: dict[str, ScheduleSpec]) -> list[Times]:
+    return [times for typed in schedules.values() for times in listed_times(typed)]
+
+
+def _waves(schedules: dict[str, ScheduleSpec]) -> Floats:
+    years = [year for times in _times(schedules) if not isinstance(times, str) for year in times]
+    return np.unique(np.round([0.0, *years], 9))
+
+
+def usual_replicates(scenario: Scenario) -> int:
+    work = int(scenario.people * len(scenario.markers) * max(scenario.follow_up / 15, 1))
     return min(max(USUAL_WORK // work, 20), 200)
 
 
 def usual_schedules(last: float) -> dict[str, ScheduleSpec]:
-    repeats = {name_of(years): every(years, last) for years in (5, 2, 1) if years <= last}
+    """Every five, two and one years; in a short study, every six, three and one months."""
+    gaps: list[float] = [years for years in (5, 2, 1) if years <= last]
+    gaps = gaps or [months / 12 for months in (6, 3, 1) if months / 12 <= last]
+    repeats = {name_of(years): every(years, last) for years in gaps}
     return {BASELINE: (0.0,), **repeats}
 
 
-def resolved_evaluation(evaluation: EvaluationSpec, follow_up: float) -> Evaluation:
-    """Default landmarks are at least yearly: a coarser grid flatters visits that fall on it."""
-    filled = evaluation.resolved(follow_up, "fresh")
-    grid, last = filled.landmarks, follow_up - (filled.horizon)
-    if evaluation.landmarks or len(grid) < 2 or grid[1] - grid[0] <= 1:
-        return filled
-    gap = max(1.0, (last - grid[0]) / (MAX_LANDMARKS - 1))
-    yearly = tuple(grid[0] + gap * k for k in range(len(every(gap, last - grid[0]))))
-    return Evaluation.model_validate(dict(filled) | {"landmarks": yearly})
+def last_prediction(evaluation: EvaluationSpec, follow_up: float) -> float:
+    """The last time at which a visit can be of any use."""
+    if typed := evaluation.typed_landmarks:
+        return typed[-1]
+    return max(evaluation.resolved(follow_up, "fresh").window[1] - 1e-4, 0)
 
 
 def check_landmarks(evaluation: Evaluation, follow_up: float) -> None:
-    landmarks, horizon = evaluation.landmarks, evaluation.horizon
+    horizon = evaluation.horizon
     if evaluation.landmark_rule != "even":
         raise SpecError("landmark_rule is for real cohorts. In a simulation, list the landmarks.")
-    if landmarks[-1] + horizon > follow_up + SAME_TIME:
+    last = evaluation.years_of(0)[1]
+    if last + horizon > follow_up + SAME_TIME:
         raise SpecError(
-            f"A prediction at year {landmarks[-1]:g} with a horizon of {duration(horizon)} runs "
-            f"past the follow-up of {duration(follow_up)}. Choose earlier landmarks, a shorter "
-            "horizon or a longer follow_up."
+            f"A prediction at year {last:g} with a horizon of {duration(horizon)} runs "
+            f"past the follow-up of {duration(follow_up)}. Choose earlier predictions, a shorter "
+            "horizon or a longer follow-up."
         )
 
 
@@ -159,7 +165,7 @@ def _refuse_misfits(spec: Simulation) -> None:
         raise SpecError(
             f"The schedules have {len(waves)} different visit times, and the limit is {MAX_WAVES}."
         )
-    if len(waves) == 1 and any(isinstance(s, str) for s in spec.times):
+    if len(waves) == 1 and any(isinstance(s, str) for s in _times(spec.schedules)):
         raise SpecError(
             '"all" and "every_other" pick among the visits that other schedules list, and none '
             "lists a later visit. Give the years, such as [0, 5, 10]."

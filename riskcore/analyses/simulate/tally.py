@@ -2,16 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtr
 
 from riskcore.analyses.simulate.studies import Outcome, Plan
-from riskcore.core.arrays import Bools, Floats
-from riskcore.evaluation.draws import Columns, Sums, summarise
-from riskcore.evaluation.tables import averaged
-from riskcore.evaluation.verdict import Verdict, judged_landmarks, noninferiority_verdict
+from riskcore.core.arrays import Floats
+from riskcore.evaluation.conclusion import Conclusion, conclude
+from riskcore.evaluation.replicated import Draws, Replicates
 
 FEWEST_FOR_VERDICT = 10  # simulated studies
 MOST_FAILED = 0.1  # above this share, the studies that could be fitted are a biased sample
@@ -24,80 +23,44 @@ class Tally:
         self.plan = plan
         self.failed = 0
         self.problems: Counter[str] = Counter()
-        self.benefit, self.benefit_gain, self.treat_all = Sums(), Sums(), Sums()
+        self.remarks: Counter[str] = Counter()
         self.coefficients: dict[tuple[str, str], list[float]] = {}  # by schedule and term
-        self._draws: dict[str, list[np.ndarray]] = {}
+        self.replicates = Replicates(plan.spec.evaluation, plan.planned.reference)
 
     @property
     def studies(self) -> int:
-        return len(self._draws.get("auc", ()))
+        return len(self.replicates)
+
+    @property
+    def too_many_failed(self) -> bool:
+        return self.failed > MOST_FAILED * (self.failed + self.studies)
 
     def add(self, outcomes: Iterable[Outcome]) -> "Tally":
         for outcome in outcomes:
-            scores = outcome.scores
-            if scores.problems:
+            if problems := outcome.scores.problems:
                 self.failed += 1
-                self.problems[scores.problems[0]] += 1
+                self.problems[problems[0]] += 1
                 continue
-            counts = {n: getattr(scores, n) for n in ("at_risk", "events", "measurements")}
-            own = {"ceiling": outcome.ceiling, "clearance": outcome.clearance}
-            for name, values in (scores.metrics | counts | own).items():
-                self._draws.setdefault(name, []).append(values)
+            own = {name: getattr(outcome, name) for name in ("ceiling", "clearance", "attendance")}
+            self.replicates.add(outcome.scores, **own)
+            self.remarks.update(sorted(outcome.remarks))
             # Coefficients drift over the landmarks in some studies only, so each gives its mean.
             by_landmark: dict[tuple[str, str], list[float]] = {}
             for schedule, _, term, estimate, _ in outcome.coefficients:
                 by_landmark.setdefault((schedule, term), []).append(estimate)
             for key, each in by_landmark.items():
                 self.coefficients.setdefault(key, []).append(sum(each) / len(each))
-            self.benefit.add(scores.net_benefit)
-            self.benefit_gain.add(scores.net_benefit - scores.net_benefit[self.plan.reference])
-            self.treat_all.add(scores.treat_all)
         return self
 
-    def draws(self) -> "Draws":
-        """Needs at least one study."""
-        metrics = {name: np.array(values) for name, values in self._draws.items()}
-        ceiling, clearance = metrics.pop("ceiling"), metrics.pop("clearance")
-        means = [metrics.pop(name).mean(axis=0) for name in ("at_risk", "events", "measurements")]
-        return Draws(self.plan, self.failed, metrics, ceiling, clearance, *means)
-
-
-@dataclass(frozen=True, eq=False)
-class Draws:
-    plan: Plan
-    failed: int
-    metrics: Columns  # as Scores.metrics, with studies as a first axis
-    ceiling: Floats  # studies x landmarks
-    clearance: Floats  # studies x schedules
-    at_risk: Floats  # this and the next two are means over studies
-    events: Floats
-    measurements: Floats
-
-    @property
-    def judged(self) -> Bools:
-        auc = summarise(self.metrics["auc"])["estimate"]
-        return judged_landmarks(self.plan.landmarks, self.plan.parting, self.events, auc)
-
-    def averaged(self, values: Floats) -> Floats:
-        """Each study's mean over the judged landmarks."""
-        return averaged({"values": values}, self.judged)["values"]
-
-    @property
-    def too_many_failed(self) -> bool:
-        return self.failed > MOST_FAILED * (self.failed + len(self.ceiling))
-
-    def verdict(self) -> Verdict | None:
-        """On the mean loss over studies, not on one study's. None if they cannot support one."""
-        names, margin = self.plan.names, self.plan.spec.evaluation.margin
-        auc = self.averaged(self.metrics["auc"])
-        if len(auc) < FEWEST_FOR_VERDICT or self.too_many_failed:
-            return None
-        whole = auc[np.isfinite(auc).all(axis=1)]
-        auc = whole if len(whole) > 1 else auc
-        covariance = np.atleast_2d(np.cov(auc.T)) / len(auc)
-        return noninferiority_verdict(
-            names, self.measurements, auc.mean(axis=0), covariance, margin, len(auc) - 1
-        )
+    def concluded(self) -> tuple[Draws, Conclusion]:
+        """On the mean loss over studies. Too few of them, or a biased sample, decide nothing."""
+        draws = self.replicates.draws()
+        planned = replace(self.plan.planned, attendance=draws.mean("attendance"))
+        evidence = draws.evidence("This simulation", planned)
+        if self.studies < FEWEST_FOR_VERDICT or self.too_many_failed:
+            unknown = evidence.auc._replace(covariance=evidence.auc.covariance * np.nan)
+            evidence = replace(evidence, auc=unknown)
+        return draws, conclude(evidence)
 
 
 def chance_of_showing(clearance: Floats) -> float:

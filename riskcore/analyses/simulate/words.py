@@ -5,62 +5,50 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from riskcore.analyses.simulate.tally import FEWEST_FOR_VERDICT, Draws, Tally
+from riskcore.analyses.simulate.tally import FEWEST_FOR_VERDICT, Tally
 from riskcore.core.cohort import SAME_TIME
 from riskcore.core.spec import duration
 from riskcore.core.words import chance
-from riskcore.evaluation.verdict import JUDGED_EVENTS, Verdict
-from riskcore.schedules.schedule import label, quoted
-from riskcore.simulate.world import world_of
+from riskcore.evaluation.conclusion import Conclusion
+from riskcore.evaluation.replicated import Draws
+from riskcore.evaluation.verdict import FEWEST_EVENTS
+from riskcore.schedules.schedule import quoted
 
 
-def answer(draws: Draws, verdict: Verdict | None, schedules: pd.DataFrame, state: str) -> str:
-    plan, studies = draws.plan, len(draws.ceiling)
+def answer(tally: Tally, conclusion: Conclusion, schedules: pd.DataFrame, state: str) -> str:
+    plan, studies, verdict = tally.plan, tally.studies, conclusion.verdict
+    names, reference = plan.planned.names, plan.planned.reference
     if state == "sketch":
         return (
             f"A first sketch, from one simulated cohort of {plan.spec.scenario.people:,} people. "
             "The answer follows as more arrive."
         )
-    if state == "running" and not (verdict and verdict.conclusive):
+    if state == "running" and not verdict.conclusive:
         return (
             f"Still sharpening: {studies:,} of {plan.spec.replicates:,} simulated studies are in."
         )
-    if draws.too_many_failed:
+    if tally.too_many_failed:
         return (
-            f"No verdict: the model could not be fitted in {draws.failed:,} of "
-            f"{studies + draws.failed:,} simulated studies. Try a larger cohort or a simpler model."
+            f"No verdict: the model could not be fitted in {tally.failed:,} of "
+            f"{studies + tally.failed:,} simulated studies. Try a larger cohort or a simpler model."
         )
-    if verdict is None:
+    if studies < FEWEST_FOR_VERDICT:
         return f"No verdict from {studies} simulated studies: ask for {FEWEST_FOR_VERDICT} or more."
-    if plan.landmarks[-1] < plan.parting - SAME_TIME:
-        return (
-            f"No verdict: the schedules part only at {duration(plan.parting)}, after the last "
-            "prediction. Try longer follow-up, a shorter horizon or earlier visits."
-        )
-    if plan.skips_within_a_step(verdict):
-        return (
-            "No verdict: the true values here move only at intervals of "
-            f"{duration(plan.spec.scenario.step)}, so closer visits had no change to find. "
-            "Shorten 'Years between true changes' (step) to the gap between visits."
-        )
     if verdict.best is None:
         return (
-            f"No verdict: once the schedules part, no prediction can expect {JUDGED_EVENTS} "
-            "events. Try a larger cohort, a longer horizon or earlier visits."
+            f"No verdict: a study like this cannot expect {FEWEST_EVENTS} events to predict. "
+            "Try a larger cohort or longer follow-up."
         )
-    if len(plan.names) == 1:
-        return f"The mean AUC is {schedules.auc[0]:.3f}. Add a second schedule to compare it with."
-    sentence = ("So far: " if state == "running" else "") + verdict.sentence("This simulation")
-    if verdict.recommended not in (None, plan.reference):
-        gain, reference = schedules.gain[verdict.recommended], label(plan.names[plan.reference])
-        shown = chance(schedules.chance_of_showing[verdict.recommended])
-        dearest = verdict.cost.argmax() == verdict.recommended  # its sentence ends on a rival
-        subject = (
-            "It" if verdict.conclusive and not dearest else quoted(plan.names[verdict.recommended])
-        )
+    if len(plan.schedules) == 1:
+        auc = schedules.auc.iloc[-1]
+        return f"The mean AUC is {auc:.3f}. Add a second schedule to compare it with."
+    sentence = ("So far: " if state == "running" else "") + conclusion.sentence
+    if verdict.recommended is not None and verdict.recommended != reference:
+        own = schedules.iloc[verdict.recommended]
         sentence += (
-            f" {subject} gains {gain:.3f} over “{reference}”, and the chance that a study of "
-            f"{plan.spec.scenario.people:,} people would show a gain is {shown}."
+            f" {quoted(own.schedule)} gains {own.gain:z.3f} over {quoted(names[reference])}, and "
+            f"the chance that a study of {plan.spec.scenario.people:,} people would show a gain "
+            f"is {chance(own.chance_of_showing)}."
         )
     if verdict.undecided:
         sentence += " More simulated studies may settle it."
@@ -81,27 +69,37 @@ def notes(tally: Tally, draws: Draws) -> Iterator[str]:
             "because a model could not be fitted. Most often: "
             + tally.problems.most_common(1)[0][0]
         )
-    if blank := int(np.isnan(draws.metrics["auc"]).any(axis=(1, 2)).sum()):
+    if blank := int(np.isnan(draws["auc"]).any(axis=(1, 2)).sum()):
         yield (
-            f"In {blank:,} simulated studies some prediction times had too few events to score. "
+            f"In {blank:,} simulated studies some prediction times had no event to score. "
             "Means are over the others, and blank where those are fewer than half."
         )
+    for remark, count in tally.remarks.items():
+        yield f"In {count:,} simulated studies: {remark}"
     if plan.waves[-1] > landmarks[-1] + SAME_TIME:
+        late = plan.waves[plan.waves > landmarks[-1] + SAME_TIME][0]
         yield (
-            f"Visits after year {landmarks[-1]:g}, the last prediction, are counted as "
+            f"Visits from year {late:g} on follow the last prediction. They count as "
             "measurements but can add nothing. Lengthen follow-up or shorten the horizon."
         )
-    if len(plan.waves) > 1 and np.diff(plan.waves).min() < scenario.step - SAME_TIME:
+    if (
+        scenario.step
+        and len(plan.waves) > 1
+        and np.diff(plan.waves).min() < scenario.step - SAME_TIME
+    ):
         yield (
             f"True values move only at intervals of {duration(scenario.step)}, so closer visits "
             "merely average out measurement error. A shorter step would let them track change."
         )
-    for marker, carried in zip(scenario.markers, world_of(scenario).process.carried, strict=True):
-        if carried < 0.5**scenario.step and scenario.step < (plan.spec.evaluation.horizon):
+    horizon = plan.spec.evaluation.horizon
+    for marker in scenario.markers:
+        # The gain from frequent visits peaks about where a drift lasts as long as the horizon.
+        if marker.drift_rate * horizon > 0.6 and scenario.time_step < horizon:
             yield (
-                f"What changes in '{marker.name}' is more than half renewed within a year, so "
-                "even a new measurement goes stale early in the horizon. Lowering its "
-                "correlation further lowers the gain."
+                f"What changes in '{marker.name}' is largely renewed within the horizon, so even "
+                "a new measurement goes stale before it ends. Lowering the correlation further "
+                "lowers the gain, unlike in Figure 1 of the 2015 paper, where true values stand "
+                "still for the whole horizon."
             )
     if plan.spec.evaluation.validation == "apparent":
         yield "Models were scored on the people they were fitted to, which flatters more visits."

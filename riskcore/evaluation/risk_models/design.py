@@ -1,6 +1,6 @@
-"""How histories become a design matrix. All of it is learned from the training people alone."""
+"""How histories become a design matrix."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,16 +9,16 @@ import numpy as np
 from riskcore.core.arrays import Floats, Ints
 from riskcore.core.cohort import EVENT, SAME_TIME, Cohort
 from riskcore.evaluation.risk_models.follow_up import FollowUp
+from riskcore.evaluation.risk_models.recipe import Extra, Recipe, has_gaps
 from riskcore.evaluation.risk_models.spec import ModelSpec
 from riskcore.models import newton
 from riskcore.models.cox.partial import partial_likelihood
 from riskcore.models.cox.smoothing import choose_df
-from riskcore.models.imputation import learn_imputer
-from riskcore.models.mixed import Lines, fit_lines
 from riskcore.models.splines import RestrictedCubic
-from riskcore.schedules.history import MIXED_FEATURES, History, Rows, build_history
+from riskcore.schedules.history import MIXED_FEATURES, History, Rows
 
 _VALUES_TO_BEND = 10  # a term with fewer distinct values stays a straight line
+_SPLINES = ("restricted_cubic", "pspline")
 
 Basis = Callable[[Floats], Floats]
 
@@ -34,12 +34,16 @@ class Shape:
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    history_of: Callable[[Cohort], History]
+    recipe: Recipe
+    extras: tuple[Extra, ...]
     history: History  # of the training cohort
     centre: Floats
     scale: Floats
     shapes: Sequence[Shape] | None = None  # None: each term is one column
     penalty: Floats | None = None
+
+    def history_of(self, people: Cohort) -> History:
+        return self.recipe.history(people, self.extras)
 
     def matrix(self, history: History, rows: Rows) -> Floats:
         return self.expand(history.at(rows, self.centre, self.scale))
@@ -63,45 +67,51 @@ class Design:
 def learns(cohort: Cohort, model: ModelSpec) -> bool:
     """Whether the design depends on who is in the training data."""
     mixed = MIXED_FEATURES.intersection(model.features)
-    return bool(model.shape != "linear" or mixed or has_gaps(cohort))
-
-
-def has_gaps(cohort: Cohort) -> bool:
-    return any(np.isnan(column).any() for column in _baseline(cohort))
+    return bool(model.shape in _SPLINES or mixed or has_gaps(cohort))
 
 
 def learn_design(
-    cohort: Cohort, follow_up: FollowUp, model: ModelSpec, weight: Floats, before: float
+    cohort: Cohort,
+    follow_up: FollowUp,
+    model: ModelSpec,
+    weight: Floats,
+    before: float,
+    recipe: Recipe,
+    extras: tuple[Extra, ...],
 ) -> tuple[Design, Floats]:
     """The design, and its matrix for the follow-up. `weight` is per person; 0 holds out."""
-    complete = _learn_completion(cohort, weight > 0) if has_gaps(cohort) else None
-    lines: dict[str, Lines] = {}
-    if MIXED_FEATURES.intersection(model.features):
-        seen = cohort.time <= before
-        for name, values in cohort.markers.items():
-            if name not in cohort.levels:
-                lines[name] = fit_lines(
-                    cohort.person[seen], cohort.time[seen], values[seen], weight
-                )
-
-    def history_of(people: Cohort) -> History:
-        people = complete(people) if complete else people
-        if follow_up.on_age:
-            return build_history(people, model.features, None, lines)
-        fixed_age = follow_up.landmarks is None
-        return build_history(people, model.features, "at_entry" if fixed_age else "current", lines)
-
-    history = history_of(cohort)
+    history = recipe.history(cohort, extras)
     known = history.values
     if before < np.inf:
         known = history.columns.compress(cohort.time < before - SAME_TIME, axis=1).T
     centre, scale = newton.centre_and_scale(known)
-    design = Design(history_of, history, centre, scale)
+    for j, term in enumerate(history.terms):
+        if term.endswith(":staleness"):  # it is 0 at every visit, and grows in between
+            centre[j], scale[j] = 0, np.std(history.rates[j]) * recipe.learned.span or np.inf
+    design = Design(recipe, extras, history, centre, scale)
     X = design.matrix(history, follow_up.rows)
-    if model.shape != "linear" and history.terms:
+    if model.shape in _SPLINES and history.terms:
         design = _learn_shapes(design, X, follow_up, model, weight)
-        X = design.expand(X)
-    return design, X
+    elif curves := {extra.term: extra.marker for extra in extras if extra.curve}:
+        bases: list[Basis | None] = [
+            RestrictedCubic((curve_knots(recipe, curves[term]) - centre[j]) / scale[j])
+            if term in curves
+            else None
+            for j, term in enumerate(history.terms)
+        ]
+        design = replace(design, shapes=_shapes(range(len(bases)), bases))
+    return design, design.expand(X)
+
+
+def curve_knots(recipe: Recipe, marker: str) -> Floats:
+    """Of an automatic curve: at the 5th, 50th and 95th percentiles of a normal marker at entry."""
+    mean, sd = recipe.at_entry[marker]
+    return mean + sd * np.array([-1.645, 0, 1.645])
+
+
+def _shapes(terms: Iterable[int], bases: Sequence[Basis | None]) -> list[Shape]:
+    edges = np.cumsum([0, *(basis(np.zeros(1)).shape[1] if basis else 1 for basis in bases)])
+    return [Shape(int(term), bases[k], slice(*edges[k : k + 2])) for k, term in enumerate(terms)]
 
 
 def _learn_shapes(
@@ -129,35 +139,4 @@ def _learn_shapes(
         reuse = follow_up.reuse(weight, EVENT) or 1.0
         best = choose_df(X[:, terms], sets, counts, line.coef[terms], ranges, reuse)
         bases, penalty = [term.spline for term in best.terms], best.penalty
-    edges = np.cumsum([0, *(basis(np.zeros(1)).shape[1] if basis else 1 for basis in bases)])
-    shapes = [Shape(int(term), bases[k], slice(*edges[k : k + 2])) for k, term in enumerate(terms)]
-    return replace(design, shapes=shapes, penalty=penalty)
-
-
-def _baseline(cohort: Cohort) -> list[Floats]:
-    first = [values.take(cohort.first_visit) for values in cohort.markers.values()]
-    return [*first, *cohort.fixed.values()]
-
-
-def _learn_completion(cohort: Cohort, training: np.ndarray) -> Callable[[Cohort], Cohort]:
-    """Fill missing baseline values from a person's other baseline values, never an outcome."""
-
-    def table(people: Cohort) -> Floats:
-        return np.column_stack([*_baseline(people), *([] if people.age is None else [people.age])])
-
-    known = table(cohort)
-    levels = [len(cohort.levels.get(name, ())) for name in (*cohort.markers, *cohort.fixed)]
-    levels += [0] * (known.shape[1] - len(levels))
-    # The draws only start the chained equations; what they fill in is their best guess.
-    imputer = learn_imputer(known[training], levels, np.random.default_rng(0))
-
-    def complete(people: Cohort) -> Cohort:
-        columns = iter(imputer.apply(table(people)).T)
-        markers = {name: values.copy() for name, values in people.markers.items()}
-        for values in markers.values():
-            values[people.first_visit] = next(columns)
-        return replace(
-            people, markers=markers, fixed={name: next(columns) for name in people.fixed}
-        )
-
-    return complete
+    return replace(design, shapes=_shapes(terms, bases), penalty=penalty)

@@ -13,6 +13,9 @@ from riskcore.core.cohort import COMPETING, EVENT, SAME_TIME, Cohort
 from riskcore.models.cox.risk_sets import RiskSets
 from riskcore.schedules.history import Landmarks, Rows
 
+_SAMPLED_ROWS = 6_000, 100_000  # fewest and most
+_GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, with no rhythm
+
 
 @dataclass(frozen=True, eq=False)
 class FollowUp:
@@ -72,6 +75,19 @@ class FollowUp:
         own = weight.take(people)
         distinct = np.count_nonzero(np.bincount(people, own) if self.landmarks else own)
         return float(own.sum() / distinct) if distinct else 0.0
+
+    @cached_property
+    def sample(self) -> tuple[Ints, "FollowUp", Floats]:
+        """Every row that ends in the event and some of the others: their places, and weights."""
+        count, event = len(self.until), self.event(EVENT)
+        share = min(np.clip(count / 8, *_SAMPLED_ROWS) / max(count, 1), 1.0)
+        rows = np.flatnonzero(event | (np.arange(count) * _GOLDEN % 1 < share))
+        some = Rows(*(np.asarray(own).take(rows) for own in self.rows))
+        landmarks = self.landmarks and Landmarks(
+            self.landmarks.times, some, np.searchsorted(rows, self.landmarks.bounds)
+        )
+        part = FollowUp(self.cohort, self.on_age, some, self.until.take(rows), landmarks)
+        return rows, part, np.where(event.take(rows), 1, 1 / share)
 
     def one_clock(self, cohort: Cohort) -> bool:
         """Whether a time since entry is the same moment for all on the model's time scale."""

@@ -10,7 +10,7 @@ from riskcore.core.arrays import Floats
 from riskcore.core.cohort import Cohort
 from riskcore.evaluation.risk_models.outlook import Outlook
 from riskcore.evaluation.risk_models.protocol import Asked, Coefficient, Fitted
-from riskcore.evaluation.risk_models.trainer import Fit, Trainer
+from riskcore.evaluation.risk_models.trainer import RARE, Fit, Trainer
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +42,31 @@ class HazardFit(Fitted):
             for column, term, scale in self.straight_terms()
             for k, time in enumerate(times)
         ]
+
+    def remarks(self) -> list[str]:
+        lines = self.trainer.design.recipe.learned.lines
+        return [
+            *(
+                f"Some level of '{name}' has under {RARE} events, so the effects of its levels "
+                "were shrunk towards each other by a normal prior of SD 1."
+                for name in self.fit.shrunk
+            ),
+            *(
+                f"The effect of '{term}' grew without limit in some fit, which was steadied by a "
+                "prior worth one event."
+                for term in self.fit.reined_in
+            ),
+            *(
+                f"No mixed model could be fitted to '{name}' under some schedule. There, a "
+                "person's level is the mean of their own values, and their slope is 0."
+                for name, own in lines.items()
+                if not own.fitted and self._is_repeated(name)
+            ),
+        ]
+
+    def _is_repeated(self, name: str) -> bool:
+        cohort = self.trainer.design.recipe.prepared(self.trainer.cohort)
+        return bool(np.isfinite(cohort.markers[name][cohort.time > 0]).any())
 
     @cached_property
     def covariance(self) -> Floats:

@@ -1,6 +1,8 @@
 """What the risk models with a hazard of h0(t) exp(X coef) share."""
 
+from dataclasses import dataclass
 from typing import ClassVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from riskcore.evaluation.risk_models.follow_up import FollowUp, visit_intervals
 from riskcore.evaluation.risk_models.hazard_fit import HazardFit
 from riskcore.evaluation.risk_models.hazards import CoxHazard, Hazard
 from riskcore.evaluation.risk_models.protocol import Fitted, RiskModel, Task
+from riskcore.evaluation.risk_models.recipe import Extra
+from riskcore.evaluation.risk_models.screening import Screen
 from riskcore.evaluation.risk_models.spec import ModelSpec
 from riskcore.evaluation.risk_models.trainer import Trainer
 from riskcore.models import newton
@@ -22,7 +26,17 @@ NO_BASELINE = (
 )
 
 
+@dataclass(frozen=True, eq=False)
+class Screened(HazardFit):
+    """An automatic model, with what its refits to part of the people can use again."""
+
+    plain: HazardFit
+    screen: Screen
+    trainers: WeakValueDictionary[tuple[Extra, ...], Trainer]
+
+
 class ProportionalHazards(RiskModel):
+    shapes: ClassVar[tuple[str, ...]] = ("auto", "linear", "restricted_cubic", "pspline")
     hazard: ClassVar[type[Hazard]] = CoxHazard
 
     def __init__(self, spec: ModelSpec, task: Task) -> None:
@@ -37,14 +51,35 @@ class ProportionalHazards(RiskModel):
         return visit_intervals(self.task.cohort, self.on_age, before)
 
     def fit(self, cohort: Cohort, weight: Floats, before: float, like: Fitted | None) -> HazardFit:
-        horizon, same = (
-            self.task.horizon,
-            isinstance(like, HazardFit) and like.trainer.cohort is cohort,
-        )
-        if isinstance(like, HazardFit) and same and not learns(cohort, self.spec):
-            return HazardFit(
-                like.trainer, like.trainer.fit(weight, newton.ROUGH, like.fit), horizon
+        if self.spec.shape != "auto":
+            return self._as_typed(cohort, weight, before, like)
+        whole = like if isinstance(like, Screened) else None
+        plain = self._as_typed(cohort, weight, before, whole and whole.plain)
+        if whole and whole.plain.trainer is plain.trainer:
+            screen, trainers = whole.screen, whole.trainers
+        else:
+            screen, trainers = Screen(plain.trainer), WeakValueDictionary()
+        trainer, fit = plain.trainer, plain.fit
+        if chosen := screen.choose(fit.hazards[0].coef, weight):
+            extras, follow_up, recipe = tuple(chosen), trainer.follow_up, trainer.design.recipe
+            trainer = trainers[extras] = trainers.get(extras) or Trainer(
+                cohort, follow_up, self.spec, weight, before, self.hazard, recipe, extras
             )
+            starts = trainer.starts(plain.trainer, fit)
+            fit = trainer.fit(weight, newton.ROUGH if like else self.task.tolerance, starts, chosen)
+        return Screened(trainer, fit, self.task.horizon, plain, screen, trainers)
+
+    def _as_typed(
+        self, cohort: Cohort, weight: Floats, before: float, like: Fitted | None
+    ) -> HazardFit:
+        horizon = self.task.horizon
+        if (
+            isinstance(like, HazardFit)
+            and like.trainer.cohort is cohort
+            and not learns(cohort, self.spec)
+        ):
+            starts = like.trainer.starts(like.trainer, like.fit)
+            return HazardFit(like.trainer, like.trainer.fit(weight, newton.ROUGH, starts), horizon)
         if before not in self._follow_ups:
             self._follow_ups.setdefault(before, self.follow_up(before))
         trainer = Trainer(cohort, self._follow_ups[before], self.spec, weight, before, self.hazard)

@@ -44,6 +44,10 @@ class Fitted(Protocol):
     def coefficients(self, with_se: bool) -> list[Coefficient]:
         return []
 
+    def remarks(self) -> list[str]:
+        """Sentences on anything that the fit had to fall back on, for the notes and methods."""
+        return []
+
 
 class RiskModel(Protocol):
     """Made once per cohort as `cls(spec, task)`, which may refuse with a SpecError."""
@@ -51,7 +55,7 @@ class RiskModel(Protocol):
     kind: ClassVar[str]  # its name in a study file
     label: ClassVar[str]  # as it reads after "a"
     methods: ClassVar[str] = ""  # sentences for the methods text
-    shapes: ClassVar[tuple[str, ...]] = ("linear", "restricted_cubic", "pspline")
+    shapes: ClassVar[tuple[str, ...]] = ("linear",)
     usually_on_age: ClassVar[bool] = False
     fits_landmarks: ClassVar[bool] = True  # else it also holds a row for every visit
 

@@ -1,6 +1,6 @@
 """The settings of a risk model: history features plus a fitter."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -25,16 +25,26 @@ class ModelSpec(Spec, frozen=True):
     features: tuple[Feature, ...] = Field(
         default=("latest", "mean"),
         min_length=1,
-        max_length=7,
+        max_length=9,
         title="What the model takes from each marker's history",
-        description="The latest value, running mean, latest change, standard deviation or "
-        "maximum, or a mixed model's estimate of the current level and slope.",
+        description="The latest value, running mean, latest change, standard deviation, maximum, "
+        "own slope, or latest value times its age; or a mixed model's estimate of the current "
+        "level and slope.",
     )
-    shape: Literal["linear", "restricted_cubic", "pspline"] = Field(
-        default="linear",
+    category_features: Annotated[tuple[Feature, ...], Field(min_length=1, max_length=9)] | None = (
+        Field(
+            default=None,
+            title="The same, for yes/no and categorical markers",
+            description="Default: as for the others, where that makes sense.",
+        )
+    )
+    shape: Literal["auto", "linear", "restricted_cubic", "pspline"] = Field(
+        default="auto",
         title="Shape of the effects",
-        description="Straight lines, restricted cubic splines, or penalised splines whose "
-        "degrees of freedom (1 to 5) are chosen for each term by AIC.",
+        description="Automatic takes skewed markers as logarithms, and adds curves and more of "
+        "each marker's history as far as the events support them. Or choose straight lines, "
+        "restricted cubic splines, or penalised splines with 1 to 5 degrees of freedom by AIC. "
+        "A model that is typed without a shape has straight lines.",
     )
     knots: int = Field(
         default=4,
@@ -43,6 +53,11 @@ class ModelSpec(Spec, frozen=True):
         title="Knots",
         description="For restricted cubic splines; they sit at quantiles of the training data.",
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _typed_is_as_typed(cls, keys: Any) -> Any:
+        return {"shape": "linear"} | keys if isinstance(keys, dict) and keys else keys
 
     @model_validator(mode="after")
     def _goes_together(self) -> Self:

@@ -4,12 +4,12 @@ from typing import Any
 
 import streamlit as st
 
-from riskcore.analyses.budget.spec import MAX_VARIED_MARKERS, Budget, BudgetSpec
+from riskcore.analyses.budget.spec import MAX_VARIED_MARKERS, Budget, BudgetSpec, usual_spacing
 from riskcore.analyses.budget.words import OBJECTIVES
 from riskcore.analyses.simulate.spec import every
 from riskcore.simulate import Scenario
 from riskcore.ui import kit
-from riskcore.ui.forms.model import model_settings, typed_list
+from riskcore.ui.forms.model import model_settings, prediction_settings
 from riskcore.ui.forms.scenario.controls import scenario_controls
 
 _AIMS = {
@@ -56,7 +56,8 @@ def budget_form(loaded: BudgetSpec | None) -> BudgetSpec:
                 start.evaluation, "horizon", label="Horizon, years", step=1.0, min_value=0.01,
                 placeholder="Automatic",
             ),
-            "landmarks": typed_list(start.evaluation, "landmarks", "Predict at, years") or None,
+            "margin": kit.number(start.evaluation, "margin", step=0.005, min_value=0.001),
+            **prediction_settings(start.evaluation),
         }  # fmt: skip
         model = model_settings(start.model)
         runs = {
@@ -124,7 +125,7 @@ def _aim(budget: Budget, markers: list[str], threshold: float) -> dict[str, Any]
 
 
 def _choices(budget: Budget, scenario: Scenario) -> dict[str, Any]:
-    markers, grid = scenario.markers, every(min(scenario.step, 1.0), scenario.follow_up - 1e-6)
+    markers, grid = scenario.markers, every(usual_spacing(scenario), scenario.follow_up - 1e-6)
     years = {year: f"{year:.4g}" for year in sorted({*grid[1:], *(budget.candidate_times or ())})}
     chosen: dict[str, Any] = {
         "candidate_times": kit.choices(budget, "candidate_times", years, placeholder="Automatic")

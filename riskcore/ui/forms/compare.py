@@ -15,7 +15,7 @@ from riskcore.ui.forms.model import evaluation_settings, model_settings
 from riskcore.ui.forms.remeasure import whom_to_remeasure
 
 _PROTOCOLS = {"default": "Recommended (cross-validated)", "paper": "As in the 2015 paper"}
-_RULES = {"even": "An even grid", "after_waves": "Just after each wave"}
+_RULES = {"even": "All through the years", "after_waves": "Just after each wave"}
 _MISSING = {"leave_out": "Leave them out", "impute": "Impute their values"}
 
 

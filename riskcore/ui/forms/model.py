@@ -9,12 +9,14 @@ from riskcore.errors import SpecError
 from riskcore.evaluation.risk_models.protocol import catalog
 from riskcore.evaluation.risk_models.spec import ModelSpec
 from riskcore.evaluation.spec import EvaluationSpec
-from riskcore.report.wording import FEATURES, VALIDATIONS
+from riskcore.report.wording import VALIDATIONS
+from riskcore.schedules.history import FEATURES
 from riskcore.ui import kit
 from riskcore.ui.kit import session
 from riskcore.ui.kit.text import items
 
 _SHAPES = {
+    "auto": "Automatic: as the data support",
     "linear": "Straight lines",
     "restricted_cubic": "Restricted cubic splines",
     "pspline": "Penalised splines, df by AIC",
@@ -28,8 +30,9 @@ def model_settings(start: ModelSpec) -> ModelSpec:
         "time_scale": kit.choice(start, "time_scale", {k or "": v for k, v in scales.items()})
         or None,
         "features": kit.choices(start, "features", {k: _capital(v) for k, v in FEATURES.items()}),
-        "shape": kit.choice(start, "shape", _SHAPES),
     }
+    shapes = {shape: _SHAPES[shape] for shape in catalog()[chosen["kind"]].shapes}
+    chosen["shape"] = kit.choice(start, "shape", shapes)
     if chosen["shape"] == "restricted_cubic":
         chosen["knots"] = kit.number(start, "knots")
     return kit.revised(start, **chosen)
@@ -42,10 +45,7 @@ def evaluation_settings(
     kinds = [*VALIDATIONS] if simulated else [k for k in VALIDATIONS if k != "fresh"]
     usual = "fresh" if simulated else "cross_validation"
     chosen: dict[str, Any] = {}
-    if "landmarks" not in without:
-        chosen["landmarks"] = (
-            typed_list(start, "landmarks", "Predict at, years since entry") or None
-        )
+    chosen |= prediction_settings(start)
     if "validation" not in without:
         options = {kind: VALIDATIONS[kind] for kind in kinds}
         chosen["validation"] = kit.choice(
@@ -53,6 +53,7 @@ def evaluation_settings(
         )
         if chosen["validation"] == "cross_validation":
             chosen["folds"] = kit.number(start, "folds")
+            chosen["repeats"] = kit.number(start, "repeats", placeholder="Automatic")
     if "thresholds" not in without:
         percent = [100 * threshold for threshold in start.thresholds]
         typed = typed_list(start, "thresholds", "Risk thresholds, %", percent)
@@ -61,6 +62,14 @@ def evaluation_settings(
         except ValueError:
             raise SpecError("Give the risk thresholds as percentages, such as 10, 25.") from None
     return chosen
+
+
+def prediction_settings(start: EvaluationSpec) -> dict[str, Any]:
+    window = typed_list(start, "window", "Predictions are wanted from, to (years since entry)")
+    if len(window) not in (0, 2):
+        raise SpecError("Give the years in which predictions are wanted as two, such as 0, 10.")
+    landmarks = typed_list(start, "landmarks", "Or predict only at (years since entry)")
+    return {"window": window or None, "landmarks": landmarks or None}
 
 
 def typed_list(
@@ -72,7 +81,7 @@ def typed_list(
     text = st.text_input(
         label,
         help=f"{EvaluationSpec.model_fields[field].description} Put commas between them.",
-        placeholder="Automatic" if field == "landmarks" else None,
+        placeholder=None if field == "thresholds" else "Automatic",
         **kit.keep(key, ", ".join(f"{value:.12g}" for value in values)),
     )
     return tuple(items(text))

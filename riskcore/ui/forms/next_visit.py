@@ -87,15 +87,14 @@ def _moved_to(today: float, study: NextVisitSpec, cohort: Cohort) -> NextVisitSp
     then = study.today
     if then is None or then == today:
         return study
-    schedules, last = dict(study.schedules or {}), then
+    schedules = dict(study.schedules or {})
     for name, times in schedules.items():
         every = [t for own in times.values() for t in own] if isinstance(times, dict) else times
-        last = max([last, *every])
         if len(every) == 1 and visit_choice(then, every[0] - then) == {name: times}:
             schedules[name] = visit_choice(today, every[0] - then)[name]
-    automatic = study.evaluation.model_copy(update={"landmarks": None})
-    span = max(last - then, usual_gap(as_of(cohort, then, study.waves)))
-    moves = resolved_evaluation(automatic, then, span).landmarks == study.evaluation.landmarks
+    automatic = study.evaluation.model_copy(update={"window": None})
+    gap = usual_gap(as_of(cohort, then, study.waves))
+    moves = resolved_evaluation(automatic, then, gap).window == study.evaluation.window
     evaluation = automatic if moves else study.evaluation
     return study.model_copy(
         update={"schedules": schedules, "waves": None, "evaluation": evaluation}

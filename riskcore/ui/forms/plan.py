@@ -6,16 +6,16 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from riskcore.analyses.simulate.spec import (
-    BASELINE,
     SimulationSpec,
     every,
+    last_prediction,
     name_of,
-    resolved_evaluation,
     usual_replicates,
     usual_schedules,
 )
 from riskcore.errors import SpecError
 from riskcore.evaluation.spec import Evaluation, EvaluationSpec
+from riskcore.schedules.planned import BASELINE
 from riskcore.schedules.schedule import Remeasure, label
 from riskcore.ui import kit
 from riskcore.ui.forms.model import evaluation_settings, model_settings
@@ -43,7 +43,7 @@ def plan_form(loaded: SimulationSpec | None) -> SimulationSpec:
     with prediction:
         evaluation = _evaluation(loaded, scenario.follow_up)
         model = model_settings(start.model)
-        usual = start.replicates == usual_replicates(start.scenario, _filled(start))
+        usual = start.replicates == usual_replicates(start.scenario)
         runs = {
             "replicates": kit.number(
                 start, "replicates", value=None if usual else start.replicates, step=10,
@@ -51,27 +51,21 @@ def plan_form(loaded: SimulationSpec | None) -> SimulationSpec:
             ),
             "seed": kit.number(start, "seed"),
         }  # fmt: skip
-    resolved = resolved_evaluation(evaluation, scenario.follow_up)
-    schedules = _schedules(
-        loaded, resolved, resolved.landmarks[-1], schedule_slider, more_schedules
-    )
+    resolved = evaluation.resolved(scenario.follow_up, "fresh")
+    last = last_prediction(evaluation, scenario.follow_up)
+    schedules = _schedules(loaded, resolved, last, schedule_slider, more_schedules)
     chosen = {"scenario": scenario, "schedules": schedules, "model": model}
     return kit.revised(start, evaluation=evaluation, sensitivity=None, **chosen, **runs)
 
 
-def _filled(spec: SimulationSpec) -> Evaluation:
-    return resolved_evaluation(spec.evaluation, spec.scenario.follow_up)
-
-
 def _evaluation(loaded: SimulationSpec | None, follow_up: float) -> EvaluationSpec:
     start = USUAL.evaluation
-    horizon = resolved_evaluation(start, follow_up).horizon
+    horizon = start.horizon_for(follow_up)
     if loaded:
-        start = loaded.evaluation
-        horizon = _filled(loaded).horizon
-        automatic = start.model_copy(update={"landmarks": None})
-        # Default landmarks that a file spells out go on following the sliders.
-        if resolved_evaluation(automatic, loaded.scenario.follow_up) == _filled(loaded):
+        start, then = loaded.evaluation, loaded.scenario.follow_up
+        horizon, automatic = start.horizon_for(then), start.model_copy(update={"window": None})
+        # A default window that a file spells out goes on following the sliders.
+        if start.window == (0, round(then - horizon, 9)):
             start = automatic
     step = 0.5 if follow_up >= 2 else 0.01
     chosen = {
@@ -155,7 +149,7 @@ def _understand(loaded: SimulationSpec | None) -> tuple[Schedules, dict[int, str
     """A file's schedules; the names of those with a regular interval; and the rest."""
     if loaded is None:
         return {}, {}, {}
-    last = max(_filled(loaded).landmarks)
+    last = last_prediction(loaded.evaluation, loaded.scenario.follow_up)
     given = loaded.schedules or usual_schedules(last)
     regular = {every(years, last): years for years in INTERVALS if 0 < years <= last}
     regular[(0.0,)] = NEVER

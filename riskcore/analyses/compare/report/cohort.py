@@ -5,7 +5,6 @@ import pandas as pd
 
 from riskcore.analyses.compare import charts as own_charts
 from riskcore.analyses.compare.report.view import View, in_natural_unit
-from riskcore.evaluation.verdict import JUDGED_EVENTS
 from riskcore.report import charts, style
 from riskcore.report.cells import cells
 from riskcore.report.exhibit import Exhibit
@@ -53,12 +52,11 @@ def _landmarks(view: View) -> Exhibit:
         **({"Competing": rows.competing_events} if rows.competing_events.any() else {}),
         "Censored": rows.censored,
         "Observed risk": cells("{:.1%}", rows.observed_risk),
-        "In the verdict": rows.in_verdict.map({True: "yes", False: "no"}),
+        "Weight in the average": cells("{:.0%}", rows.weight),
         **({"Why blank": rows.reason_if_blank} if rows.reason_if_blank.any() else {}),
     }
     caption = (
-        f"Events and censoring within the horizon. The verdict uses the times with {JUDGED_EVENTS} "
-        "events or more, from where the schedules part."
+        "Events and censoring within the horizon. Each time counts by the years it stands for."
     )
     return Exhibit("People behind each prediction", caption, table=pd.DataFrame(table))
 

@@ -13,7 +13,8 @@ def methods(result: Compared) -> dict[str, str]:
     sentences = [
         f"Following {wording.METHOD_SOURCE}{paper}, we emulated measurement schedules in a cohort "
         f"of {summary['people']:,} people with {summary['events']:,} events. Each visit was "
-        "assigned to its nearest planned wave, and a schedule kept only its own waves. We compared "
+        "assigned to its nearest planned wave. Unless it took every visit, a schedule kept the "
+        "values at entry and the first of each of its later waves. We compared "
         f"{listed(_schedule(result, name) for name in spec.schedules)}.",
         f"The markers were {listed(source.markers)}.",
         source.fixed and f"All models included {listed(source.fixed)}.",
@@ -23,6 +24,11 @@ def methods(result: Compared) -> dict[str, str]:
         if spec.missing == "impute"
         else "People without a baseline value of every predictor were left out.",
         wording.model_in_words(spec.model, summary["has_age"]),
+        *(
+            f"Fitted to everyone, {quoted(name)} took {listed(terms)}."
+            for name, terms in summary["terms_chosen"].items()
+        ),
+        *summary["remarks"],
         source.strata and f"Baseline hazards were stratified by {listed(source.strata)}.",
         source.weight and "Fits and scores were weighted by the sampling weights.",
         result["landmarks"].competing_events.any()

@@ -8,7 +8,7 @@ from riskcore.analyses.compare.report.view import Compared, View
 from riskcore.report import charts, style
 from riskcore.report.cells import cells
 from riskcore.report.exhibit import Exhibit
-from riskcore.report.wording import FEATURES
+from riskcore.schedules.history import FEATURES
 from riskcore.schedules.schedule import label, quoted
 
 

@@ -5,11 +5,11 @@ import pandas as pd
 from riskcore.analyses.compare import charts as own_charts
 from riskcore.analyses.compare.report.view import View
 from riskcore.analyses.compare.sensitivity import NOISE_CONTROL
-from riskcore.core.spec import duration
-from riskcore.core.words import times
+from riskcore.core.words import period
+from riskcore.evaluation.sentences import prediction_times
 from riskcore.metrics.catalog import chosen
 from riskcore.report import charts, wording
-from riskcore.report.cells import cells, marked_schedules, with_interval
+from riskcore.report.cells import cells, marked_schedules, with_interval, worst_half
 from riskcore.report.exhibit import Exhibit
 from riskcore.schedules.schedule import label, quoted
 
@@ -31,21 +31,18 @@ def losses(view: View) -> Exhibit:
     rows, judged = view.result["losses"], view.result.summary["judged_landmarks"]
     table = {
         "Schedule": marked_schedules(rows),
-        "Measurements": cells("{:.1f}", rows.measurements),
-        **({"Cost": cells("{:,.2f}", rows.cost)} if "cost" in rows else {}),
+        "Measurements": cells("{:.3g}", rows.planned_measurements),
+        **({"Cost": cells("{:,.2f}", rows.planned_cost)} if "cost" in rows else {}),
         "AUC": cells("{:.3f}", rows.auc),
         "Loss (95% interval)": with_interval(rows, estimate="loss"),
         "Share of gain lost": cells(_share, rows.share_of_gain),
-        "Worst loss": cells(
-            lambda loss, at: f"{loss:.3f} at {duration(at)}",
-            rows.worst_loss,
-            rows.worst_landmark,
-        ),
+        "Loss in the worst half": worst_half(rows),
     }
     caption = (
-        f"Against the best schedule, averaged over predictions at {times(judged)}. The answer "
-        "goes by this average, not by the worst loss. The gain is the best schedule's over "
-        f"baseline only. Measurements{' and costs' * ('cost' in rows)} are per person."
+        "Against the best schedule, averaged over predictions "
+        f"{prediction_times(view.result.spec.evaluation)}. The gain is the best schedule's over "
+        f"baseline only. Measurements{' and costs' * ('cost' in rows)} are for one person who "
+        "comes to every visit."
         if judged
         else "No prediction time can be judged, so there are no losses."
     )
@@ -74,8 +71,9 @@ def verdict(view: View) -> list[Exhibit]:
             [0, margin],
         )
         caption = (
-            f"A schedule is enough if its whole bar lies left of your margin of {margin:g}. The "
-            "best schedule has a bar too, as it may have come first by luck."
+            f"A schedule is enough if its whole bar lies left of your margin of {margin:g}, and "
+            "so does its loss in every half of the years. The best schedule has a bar too, as it "
+            "may have come first by luck."
         )
         shown += [Exhibit("Losses against your margin", caption, fig, rows), _averages(view)]
     return shown
@@ -156,9 +154,10 @@ def sensitivity(view: View) -> list[Exhibit]:
     if not view.has("sensitivity"):
         return []
     rows = view.result["sensitivity"]
-    cheapest, dearest = (quoted(n) for n in view.result.summary["cheapest_and_dearest"])
+    summary = view.result.summary
+    dearest, reference = quoted(summary["cheapest_and_dearest"][1]), quoted(summary["reference"])
     others = rows[1:][(rows.variation != NOISE_CONTROL)[1:] & rows.gain[1:].notna()]
-    caption = f"The gain is that of {dearest} over {cheapest}."
+    caption = f"The gain is that of {dearest} over {reference}."
     if len(others):
         same = (others.verdict == rows.verdict[0]).sum()
         caption = f"The verdict is the same under {same} of {len(others)} other choices. {caption}"
@@ -190,5 +189,6 @@ def _averages(view: View) -> Exhibit:
             rows = charts.against(overall, name, view.reference).set_index("schedule")
             columns[title] = with_interval(rows, f".{metric.digits}f")
     table = pd.DataFrame(columns).rename(index=label).T.rename_axis(index="Measure", columns=None)
-    caption = f"Over {view.against}, averaged over the judged times, with 95% intervals."
+    years = period(*view.result.summary["window"])
+    caption = f"Over {view.against}, averaged over {years}, with 95% intervals."
     return Exhibit("Average gains", caption, table=table.reset_index(allow_duplicates=True))

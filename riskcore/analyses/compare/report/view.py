@@ -23,10 +23,13 @@ class View:
 
     @classmethod
     def usual(cls, result: Compared) -> "View":
-        """The dearest schedule against the cheapest, midway through the judged landmarks."""
+        """The dearest schedule against the reference, late enough for the two to have parted."""
         table = result["landmarks"]
-        times = result.summary["judged_landmarks"] or [*table.landmark[table.reason_if_blank == ""]]
-        return cls(result, times[(len(times) - 1) // 2], *result.summary["cheapest_and_dearest"])
+        times = [*table.landmark[table.reason_if_blank == ""]] or [*table.landmark]
+        cheapest, dearest = result.summary["cheapest_and_dearest"]
+        reference = result.summary["reference"]
+        usable = reference in result.spec.schedules and reference != dearest
+        return cls(result, times[len(times) * 2 // 3], reference if usable else cheapest, dearest)
 
     @property
     def names(self) -> list[str]:
