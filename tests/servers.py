@@ -43,10 +43,8 @@ def serving(command, port, log, env=None, cwd=ROOT):
             cwd=cwd,
         )
     try:
-        deadline = time.monotonic() + 120
-        while not _answers(port):
-            assert process.poll() is None and time.monotonic() < deadline, log.read_text()
-            time.sleep(0.05)
+        eventually(lambda: _answers(port) or process.poll() is not None, 120, log.read_text)
+        assert _answers(port), log.read_text()
         yield Server(port, process, log)
     finally:
         process.terminate()
@@ -67,18 +65,20 @@ def _answers(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def eventually(holds, seconds=30):
+def eventually(holds, seconds=30, why=lambda: "still not true"):
+    """The tests' only polling, for what sends no event, such as another process's port."""
     deadline = time.monotonic() + seconds
     while not holds():
-        assert time.monotonic() < deadline, "still not true"
-        time.sleep(0.1)
+        assert time.monotonic() < deadline, why()
+        time.sleep(0.05)
 
 
 def require(program):
-    """A program's path. Without it the test is skipped, though never under CI."""
+    return shutil.which(program) or lacking(f"{program} is not installed")
+
+
+def lacking(reason):
+    """Skip the test for want of something, though never under CI, where it fails."""
     import pytest
 
-    found = shutil.which(program)
-    if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
-    return found
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

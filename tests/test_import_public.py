@@ -14,7 +14,7 @@ from riskcore.io import CohortSpec, from_files, from_frames, load
 from riskcore.io.examples import SPECS
 from riskcore.io.suggestion.roles import suggest
 from tests.cohort_files import CORRECTIONS, assert_same, assert_sound, catalog, change, public
-from tests.support import ROOT, dataset, shared
+from tests.support import ROOT, dataset, shared, shared_files
 
 
 def imported(*names, **corrections):
@@ -129,7 +129,7 @@ def test_only_known_covariates_are_suggested(name):
 
 
 def test_the_study_files_load():
-    for path in sorted(shared("studies").glob("*.toml")):
+    for path in shared_files("studies/*.toml"):
         if roles := tomllib.loads(path.read_text()).get("cohort"):
             assert_sound(data := load(CohortSpec(**roles), path.parent))
             assert_same(load(data.spec, path.parent).cohort, data.cohort)
