@@ -5,10 +5,12 @@ import sys
 import threading
 import time
 import weakref
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain
+from queue import SimpleQueue
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -17,15 +19,36 @@ from threadpoolctl import threadpool_info
 
 from riskcore.errors import FitError, RiskcoreError
 from riskcore.models import fit_cox
-from riskcore.runtime import pool, workers
+from riskcore.runtime import pool, replicates, workers
 from riskcore.runtime.replicates import in_parallel, replicate
 from tests.servers import ROOT, eventually, free_port, serving
+
+PATIENCE = 60  # seconds; only a failing test waits this long
 
 
 @pytest.fixture
 def new_pools(monkeypatch):
     monkeypatch.setattr(pool, "_pools", {})
     return monkeypatch
+
+
+@pytest.fixture
+def one_by_one(monkeypatch):
+    """Batches of one item, however quick the work."""
+    monkeypatch.setattr(replicates, "BATCH_SECONDS", 0)
+
+
+def submissions(monkeypatch):
+    """A queue that gets each job for the shared threads, as soon as it is in theirs."""
+    threads, submitted = pool.shared(confidential=True), SimpleQueue()
+    submit = threads.submit
+
+    def noted(*job, **options):
+        submitted.put(future := submit(*job, **options))
+        return future
+
+    monkeypatch.setattr(threads, "submit", noted)
+    return submitted
 
 
 def draw(rng):
@@ -74,10 +97,16 @@ def test_a_job_may_have_replicates_of_its_own():
 
 def test_closing_a_run_cancels_what_has_not_begun(new_pools):
     new_pools.setenv("RISKCORE_WORKERS", "1")
-    begun = []
-    run = replicate(lambda _: begun.append(time.sleep(0.05)), 1000, 1, confidential=True)
+    begun, closed = [], threading.Event()
+
+    def work(_):
+        begun.append(1)
+        assert len(begun) == 1 or closed.wait(PATIENCE)
+
+    run = replicate(work, 1000, 1, confidential=True)
     next(run)
     run.close()
+    closed.set()
     list(in_parallel(abs, [0, 0, 0], confidential=True))  # whatever was queued is ahead of this
     assert len(begun) <= 2
 
@@ -106,11 +135,12 @@ def test_abandoning_a_run_stops_the_fit_in_hand(new_pools, confidential, tmp_pat
 
 
 def test_a_newcomer_goes_first_but_cannot_starve_a_long_run(monkeypatch):
-    monkeypatch.setattr(pool, "HEAD_START", 0.3)
+    clock = SimpleNamespace(monotonic=lambda: 0.0)
+    monkeypatch.setattr(pool, "time", clock)
     shared, gate, order = pool.Pool(1, workers.work), threading.Event(), []
     shared.submit(gate.wait, first=True)
     jobs = [shared.submit(partial(order.append, "long waiting"))]
-    time.sleep(0.35)
+    clock.monotonic = lambda: 1.1 * pool.HEAD_START
     jobs.append(shared.submit(partial(order.append, "just queued")))
     jobs.append(shared.submit(partial(order.append, "newcomer"), first=True))
     gate.set()
@@ -119,36 +149,40 @@ def test_a_newcomer_goes_first_but_cannot_starve_a_long_run(monkeypatch):
     assert order == ["long waiting", "newcomer", "just queued"]
 
 
-def test_many_users_share_a_bounded_pool(new_pools):
+def test_many_users_share_a_bounded_pool(new_pools, one_by_one):
     new_pools.setenv("RISKCORE_WORKERS", "2")
-    busy, seen = [], []
+    submitted, busy, seen = submissions(new_pools), [], []
+    all_asked, pair = threading.Event(), threading.Barrier(3, timeout=PATIENCE)
 
     def job(user):
         busy.append(user)
         seen.append((user, len(busy)))
-        time.sleep(0.06)
+        if not all_asked.is_set():
+            pair.wait()  # two jobs, and the test
+            assert all_asked.wait(PATIENCE)
         busy.remove(user)
 
-    users = [
-        threading.Thread(target=list, args=(in_parallel(job, [user] * 8, confidential=True),))
-        for user in range(3)
-    ]
-    for user in users:
-        user.start()
-    for user in users:
-        user.join()
-    assert max(at_once for _, at_once in seen) == 2
+    with ThreadPoolExecutor(3) as users:
+        runs = [users.submit(list, in_parallel(job, [u] * 8, confidential=True)) for u in range(3)]
+        pair.wait()
+        jobs = [submitted.get(timeout=PATIENCE) for _ in range(3 * 4)]
+        running = sum(future.running() for future in jobs)
+        all_asked.set()
+    assert [len(run.result()) for run in runs] == [8] * 3
+    assert running == max(at_once for _, at_once in seen) == 2
     assert {user for user, _ in seen[:12]} == {0, 1, 2}
 
 
 def test_single_fits_share_that_bound_and_may_wait_for_replicates(new_pools):
     new_pools.setenv("RISKCORE_WORKERS", "1")
-    busy, seen = [], []
+    submitted, busy, seen, in_turn = submissions(new_pools), [], [], []
+    all_asked = threading.Event()
 
     def fit(_=None):
         busy.append(1)
         seen.append(len(busy))
-        time.sleep(0.02)
+        in_turn.append(workers.working() or "turn" in vars(pool._here))
+        assert all_asked.wait(PATIENCE)
         busy.pop()
 
     def analysis():
@@ -160,17 +194,21 @@ def test_single_fits_share_that_bound_and_may_wait_for_replicates(new_pools):
     users = [threading.Thread(target=analysis, daemon=True) for _ in range(3)]
     for user in users:
         user.start()
+    turns = [submitted.get(timeout=PATIENCE) for _ in users]
+    assert sum(turn.running() or turn.done() for turn in turns) <= 1
+    all_asked.set()
     for user in users:
-        user.join(20)
-    assert seen == [1] * 12
+        user.join(PATIENCE)
+    assert seen == [1] * 12 and all(in_turn)
 
 
 def test_idle_workers_hold_no_cohort():
-    cohort = np.ones(3)
-    held = weakref.ref(cohort)
+    cohort, freed = np.ones(3), threading.Event()
+    weakref.finalize(cohort, freed.set)
     list(in_parallel(partial(np.dot, cohort), [1, 2, 3], confidential=True))
     del cohort
-    eventually(lambda: gc.collect() >= 0 and held() is None)
+    gc.collect()
+    assert freed.wait(PATIENCE)
 
 
 def test_a_worker_that_dies_is_replaced(tmp_path):
@@ -198,9 +236,10 @@ def test_workers_end_with_their_parent():
     eventually(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
 
 
-def test_a_dask_cluster_gives_the_same_numbers_though_a_worker_is_killed(new_pools, tmp_path):
-    def slow_draw(rng):
-        time.sleep(0.01)
+def test_a_dask_cluster_gives_the_same_numbers_though_a_worker_is_killed(
+    new_pools, one_by_one, tmp_path
+):
+    def signed_draw(rng):
         return rng.random(), os.getpid()
 
     def dask(*command, port):
@@ -213,8 +252,10 @@ def test_a_dask_cluster_gives_the_same_numbers_though_a_worker_is_killed(new_poo
         options = ["worker", address, "--no-nanny", "--nthreads", "1", "--worker-port"]
         doomed, spared = (dask(*options, port=free_port()).process for _ in range(2))
         new_pools.setenv("RISKCORE_DASK_SCHEDULER", address)
+        client = pool.shared(False)._run.__self__._client
+        client.wait_for_workers(2, timeout=PATIENCE)
         found, killed_at = [], None
-        for batch in replicate(slow_draw, 400, 7):
+        for batch in replicate(signed_draw, 400, 7):
             found += batch
             if killed_at is None and any(pid == doomed.pid for _, pid in batch):
                 doomed.kill()
@@ -227,4 +268,4 @@ def test_a_dask_cluster_gives_the_same_numbers_though_a_worker_is_killed(new_poo
         new_pools.setattr(workers, "CLUSTER_PATIENCE", 0.5)
         with pytest.raises(RiskcoreError, match="has no workers"):
             draws(1)
-        pool.shared(False)._run.__self__._client.close()
+        client.close()
