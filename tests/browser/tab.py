@@ -4,22 +4,9 @@ import re
 import shutil
 from pathlib import Path
 
-from playwright.sync_api import TimeoutError as PlaywrightTimeout
-
 PATIENCE = 120_000  # ms; the first run on a fresh machine compiles kernels
 
 _OUTSIDE = re.compile(r"^https?://(?!127\.0\.0\.1[:/])")
-_IDLE = """quiet => {
-    const app = document.querySelector('[data-testid="stApp"]');
-    const busy = app?.dataset.testScriptState !== "notRunning"
-        || app.dataset.testConnectionState !== "CONNECTED"
-        || !document.querySelector("h1, [data-testid=stAlert]")
-        || document.querySelector('[data-testid="stSkeleton"]')
-        || [...document.querySelectorAll('[data-testid="stPlotlyChart"]')]
-            .some(chart => chart.checkVisibility() && !chart.querySelector(".main-svg"));
-    if (busy || !window.idleSince) window.idleSince = performance.now();
-    return performance.now() - window.idleSince > quiet;
-}"""
 _TRACES = """chart => chart._fullData.map(trace => ({
     name: trace.name, type: trace.type, band: trace.fill === "toself",
     x: Array.from(trace.x ?? []), y: Array.from(trace.y ?? []),
@@ -52,6 +39,7 @@ class Tab:
 
     def new_page(self, context):
         page = context.new_page()
+        page.add_init_script(path=Path(__file__).with_name("activity.js"))
         page.on("request", lambda request: self.asked.append(request.url))
         page.on("console", self._note_blocked)
         return page
@@ -80,8 +68,7 @@ class Tab:
         raise AssertionError(f"No page {title!r} in the menu")
 
     def idle(self):
-        self.page.evaluate("window.idleSince = 0")
-        self.page.wait_for_function(_IDLE, arg=400, polling=40, timeout=PATIENCE)
+        self.page.wait_for_function("() => activity.idle()", timeout=PATIENCE)
         return self
 
     def widget(self, kind, label):
@@ -94,7 +81,7 @@ class Tab:
         handle.focus()
         for _ in range(abs(steps)):
             self.page.keyboard.press("ArrowRight" if steps > 0 else "ArrowLeft")
-        self.page.wait_for_timeout(250)  # the slider waits for more keys
+        self.page.wait_for_function("() => activity.heard()", timeout=PATIENCE)
         return self.idle() if wait else self
 
     def click(self, text):
@@ -112,17 +99,12 @@ class Tab:
         """Pick an option in a selectbox, or add one to a multiselect."""
         box = self.widget("stSelectbox", label).or_(self.widget("stMultiSelect", label)).first
         field = box.locator("input").first
-        wanted = self.page.get_by_role("option", name=option, exact=True)
-        for tries_left in reversed(range(5)):
-            field.click()
-            field.fill(option)
-            try:
-                wanted.click(timeout=6000)
-                break
-            except PlaywrightTimeout:  # a list closes if the page scrolls or redraws under it
-                if not tries_left:
-                    raise
-                field.blur()
+        # Scrolling closes a list, and its event comes a frame late: so scroll first, and wait.
+        field.evaluate("field => field.scrollIntoView({block: 'center'})")
+        self.page.wait_for_function("() => activity.frame().then(() => true)")
+        field.click()
+        field.fill(option)
+        self.page.get_by_role("option", name=option, exact=True).click()
         self.page.keyboard.press("Escape")
         return self.idle()
 
