@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import time
 from urllib.request import urlopen
 
 import pytest
@@ -84,23 +83,27 @@ def test_another_site_is_refused_without_asking_anyone(watched):
     assert held(watched, "lookups") == [0]
 
 
-def is_working(server):
-    before = held(server, "steps")
-    time.sleep(0.5)
-    return held(server, "steps") != before
+def see_it_work(server):
+    (before,) = held(server, "steps")
+    eventually(lambda: held(server, "steps")[0] > before + 2)
+    assert held(server, "pages", "searches") == [1, 1]
 
 
 def test_work_stops_on_cancel_and_when_the_tab_closes(watched, new_tab):
     tab = new_tab(watched.url)
     tab.page.goto(f"{watched.url}/{quick_plan(seed=99)}")
-    eventually(lambda: is_working(watched))
+    see_it_work(watched)
     tab.click("Cancel")
     assert "Cancelled at 50%" in tab.text() and "Excel workbook" not in tab.text()
-    assert not is_working(watched)
+    (at_cancel,) = held(watched, "steps")
+    eventually(lambda: held(watched, "pages") == [0])
+    tab.page.keyboard.press("r")  # not even a whole new run of the page takes a step
+    assert "Cancelled at 50%" in tab.idle().text()
+    assert held(watched, "steps") == [at_cancel]
     tab.page.get_by_role("button", name="Continue").click()
-    eventually(lambda: is_working(watched))
+    see_it_work(watched)
     tab.page.close()
-    eventually(lambda: not is_working(watched), seconds=10)
+    eventually(lambda: held(watched, "pages", "searches") == [0, 0], seconds=10)
 
 
 def test_an_unexpected_error_is_short_unlogged_and_loses_no_setting(watched, new_tab):

@@ -1,7 +1,7 @@
 """The real dashboard, with an address that tells tests what it holds, and two rigged seeds."""
 
 import gc
-import time
+import threading
 from pathlib import Path
 
 import streamlit as st
@@ -18,19 +18,31 @@ from riskcore.ui.server.frame import show_page
 
 FAILING, ENDLESS = 13, 99
 real_steps = simulate.steps
-taken, lookups = [], []
+taken, lookups, searches = [], [], []
+looked = threading.Event()
 
 
 def steps(spec, data=None):
     if spec.seed == FAILING:
         raise ValueError("could not convert " + "secret-" + "cell")
-    while spec.seed == ENDLESS:
-        taken.append(time.sleep(0.02))
-        yield Step(0.5, "Searching")
-    yield from real_steps(spec, data)
+    yield from endless() if spec.seed == ENDLESS else real_steps(spec, data)
+
+
+def endless():
+    """A search that ends a step each time the test looks."""
+    searches.append(1)
+    try:
+        while True:
+            taken.append(1)
+            looked.wait()
+            looked.clear()
+            yield Step(0.5, "Searching")
+    finally:
+        searches.pop()
 
 
 async def held(request):
+    looked.set()
     objects = gc.get_objects()  # garbage too: this must not do the server's collecting for it
     uploads = runtime.get_instance()._uploaded_file_mgr.file_storage
     cohorts = [item for item in objects if type(item) is Cohort and item.ids.dtype.kind in "OU"]
@@ -41,6 +53,8 @@ async def held(request):
             "cohorts": sum("secret" in cohort.ids[0] for cohort in cohorts),
             "lookups": len(lookups),
             "steps": len(taken),
+            "searches": len(searches),
+            "pages": sum(t.name.startswith("ScriptRunner") for t in threading.enumerate()),
         }
     )
 
