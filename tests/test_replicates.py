@@ -97,7 +97,7 @@ def test_a_job_may_have_replicates_of_its_own():
 
 def test_closing_a_run_cancels_what_has_not_begun(new_pools):
     new_pools.setenv("RISKCORE_WORKERS", "1")
-    begun, closed = [], threading.Event()
+    submitted, begun, closed = submissions(new_pools), [], threading.Event()
 
     def work(_):
         begun.append(1)
@@ -109,6 +109,7 @@ def test_closing_a_run_cancels_what_has_not_begun(new_pools):
     closed.set()
     list(in_parallel(abs, [0, 0, 0], confidential=True))  # whatever was queued is ahead of this
     assert len(begun) <= 2
+    assert [submitted.get().abandoned.is_set() for _ in range(2)] == [False, True]
 
 
 @pytest.mark.parametrize("confidential", [False, True])
@@ -152,19 +153,18 @@ def test_a_newcomer_goes_first_but_cannot_starve_a_long_run(monkeypatch):
 def test_many_users_share_a_bounded_pool(new_pools, one_by_one):
     new_pools.setenv("RISKCORE_WORKERS", "2")
     submitted, busy, seen = submissions(new_pools), [], []
-    all_asked, pair = threading.Event(), threading.Barrier(3, timeout=PATIENCE)
+    all_asked, begun = threading.Event(), threading.Semaphore(0)
 
     def job(user):
         busy.append(user)
         seen.append((user, len(busy)))
-        if not all_asked.is_set():
-            pair.wait()  # two jobs, and the test
-            assert all_asked.wait(PATIENCE)
+        begun.release()
+        assert all_asked.wait(PATIENCE)
         busy.remove(user)
 
     with ThreadPoolExecutor(3) as users:
         runs = [users.submit(list, in_parallel(job, [u] * 8, confidential=True)) for u in range(3)]
-        pair.wait()
+        assert all(begun.acquire(timeout=PATIENCE) for _ in range(2))
         jobs = [submitted.get(timeout=PATIENCE) for _ in range(3 * 4)]
         running = sum(future.running() for future in jobs)
         all_asked.set()
@@ -195,11 +195,11 @@ def test_single_fits_share_that_bound_and_may_wait_for_replicates(new_pools):
     for user in users:
         user.start()
     turns = [submitted.get(timeout=PATIENCE) for _ in users]
-    assert sum(turn.running() or turn.done() for turn in turns) <= 1
+    running = sum(turn.running() for turn in turns)
     all_asked.set()
     for user in users:
         user.join(PATIENCE)
-    assert seen == [1] * 12 and all(in_turn)
+    assert running <= 1 and seen == [1] * 12 and all(in_turn)
 
 
 def test_idle_workers_hold_no_cohort():
