@@ -48,7 +48,9 @@ def test_an_installed_copy_works_outside_the_checkout(source, new_tab, tmp_path)
     call(*uv, "-r", ROOT / "requirements.txt", cwd=tmp_path)
     call(sys.executable, "-m", "pip", "--python", python, "install", package, cwd=tmp_path)
 
-    home = call(python, "-c", "from riskcore.home import HOME; print(HOME)", cwd=tmp_path).strip()
+    home = call(
+        python, "-c", "from riskcore.core.home import HOME; print(HOME)", cwd=tmp_path
+    ).strip()
     assert home.startswith(str(tmp_path.resolve() / "env"))
     # numba takes these only for the same source. Compiling them again would take a minute.
     for kernel in (ROOT / "riskcore").rglob("*.nb[ci]"):
