@@ -58,7 +58,9 @@ def prepare(study: StudyLike, cohort: "Loaded | None" = None) -> tuple[Study, "L
     else:
         settings, folder = analyses.read_settings(Path(study)), Path(study).parent
     if cohort is not None:
-        if not hasattr(cohort, "ledger"):
+        from riskcore import io
+
+        if not isinstance(cohort, io.Loaded):
             raise RiskcoreError("Make 'cohort' with riskcore.from_frames, which checks the data.")
         settings["cohort"] = cohort.spec
     spec = analyses.make_study(settings, folder)

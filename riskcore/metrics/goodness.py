@@ -7,7 +7,6 @@ from scipy.special import expit, logit
 
 from riskcore.core.arrays import Floats
 from riskcore.errors import FitError
-from riskcore.metrics.calibration import CalibrationGroups
 from riskcore.metrics.ipcw import IPCWOutcomes
 from riskcore.models.building.fitter import Fitter
 from riskcore.models.building.terms import spline_term
@@ -34,7 +33,7 @@ def _likelihood(outcomes: IPCWOutcomes) -> LogisticLikelihood:
 
 
 def in_the_large(risk: Floats, outcomes: IPCWOutcomes) -> tuple[float, float]:
-    """What must be added to every log odds for the total to come right, and its variance."""
+    """Calibration in the large and its variance: the a in logit P(event) = a + logit(risk)."""
     if outcomes.problem:
         return np.nan, np.nan
     shift = float(_likelihood(outcomes).baseline(_log_odds(risk))[0])
@@ -47,7 +46,7 @@ def in_the_large(risk: Floats, outcomes: IPCWOutcomes) -> tuple[float, float]:
 
 
 def smooth_calibration(risk: Floats, outcomes: IPCWOutcomes, grid: Floats) -> Floats:
-    """Observed risk at each predicted risk of `grid`, by a spline of the log odds."""
+    """The flexible calibration curve at `grid`: logit P(event) = spline(logit(risk)), by IPCW."""
     values = {"x": _log_odds(risk)}
     term = spline_term("x", values["x"], 4 if outcomes.case.sum() >= 100 else 3)
     try:
@@ -58,13 +57,20 @@ def smooth_calibration(risk: Floats, outcomes: IPCWOutcomes, grid: Floats) -> Fl
     return expit(coef[0] + term.columns({"x": _log_odds(grid)}) @ coef[1:])
 
 
-def effective_people(groups: CalibrationGroups, outcomes: IPCWOutcomes, risk: Floats) -> Floats:
-    """How many unweighted, uncensored people would give each group's observed risk as precisely,
-    were the true risk as given."""
-    case, control = (
-        w @ outcomes.weight / w.sum() for w in (outcomes.case_weight, outcomes.control_weight)
-    )
-    return groups.people / ((1 - risk) * case + risk * control)
+def design_effect(risk: Floats, outcomes: IPCWOutcomes, at: Floats, true: Floats) -> Floats:
+    """By how much the weights multiply the variance of the observed risk, among people who were
+    given the risk `at` and whose `true` risk is p: (1 - p) E[w | case] + p E[w | control].
+
+    Both means are straight lines in the risk: people at high risk have their events early, when
+    few have been censored, and so have smaller weights.
+    """
+    means = []
+    for weight in outcomes.case_weight, outcomes.control_weight:
+        x, w = risk[weight > 0], weight[weight > 0]
+        centre = np.average(x, weights=w)
+        tilt = (w * w) @ (x - centre) / (w @ (x - centre) ** 2) if np.ptp(x) > 1e-9 else 0.0
+        means.append((w @ w / w.sum() + tilt * (at - centre)).clip(w.min(), w.max()))
+    return (1 - true) * means[0] + true * means[1]
 
 
 class GoodnessOfFit(NamedTuple):
@@ -72,13 +78,17 @@ class GoodnessOfFit(NamedTuple):
     groups: int
 
 
-def hosmer_lemeshow(groups: CalibrationGroups, outcomes: IPCWOutcomes) -> GoodnessOfFit:
-    """The sum of (observed - predicted)² over its variance under the model.
+def hosmer_lemeshow(risk: Floats, outcomes: IPCWOutcomes, groups: int = 10) -> GoodnessOfFit:
+    """Hosmer & Lemeshow's (1980) statistic: Σ (O - E)² / (n p (1 - p) d) over tenths of risk.
 
-    Without censoring or weights this is the classical statistic. With censoring it is the
-    survival form: the observed risks allow for it, and so do their variances.
+    p is a group's mean risk and d its design effect, which is 1 without censoring or weights.
+    O - E is Σ w (event - risk): both are summed over the same people with the same weights.
     """
-    p = groups.predicted
-    usable = np.isfinite(groups.observed) & (p > 0) & (p < 1)
-    squares = (groups.observed - p) ** 2 * effective_people(groups, outcomes, p)
-    return GoodnessOfFit(float(np.sum(squares[usable] / (p * (1 - p))[usable])), int(usable.sum()))
+    cuts = np.unique(np.quantile(risk, np.arange(1, groups) / groups))
+    _, group = np.unique(np.searchsorted(cuts, risk), return_inverse=True)
+    people = np.bincount(group, outcomes.sampling)
+    p = np.bincount(group, outcomes.sampling * risk) / people
+    excess = np.bincount(group, outcomes.weight * (outcomes.case - risk))
+    variance = people * p * (1 - p) * design_effect(risk, outcomes, p, p)
+    usable = (np.bincount(group, outcomes.weight) > 0) & (variance > 0)
+    return GoodnessOfFit(float(np.sum(excess[usable] ** 2 / variance[usable])), int(usable.sum()))

@@ -1,7 +1,7 @@
 """A fitted model as plain data: its equation, and the file that carries it to another cohort."""
 
 from collections.abc import Collection, Mapping
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
@@ -15,7 +15,12 @@ from riskcore.models.building.transforms import Levels, Transform
 
 Kind = Literal["cox", "logistic"]
 EVERYONE = "everyone"  # the stratum of a model without strata
-MAX_MODEL_BYTES = 60_000
+MAX_MODEL_BYTES = 400_000
+FEW_VALUES = 5  # a number with no more is taken for a code
+SLICES = 12  # of the horizon, within which the two causes' hazards keep a constant ratio
+
+Hazard = Annotated[float, Field(ge=0)]
+Slices = Annotated[tuple[tuple[Hazard, Hazard], ...], Field(min_length=SLICES, max_length=SLICES)]
 
 
 class Effect(Spec, frozen=True):
@@ -32,11 +37,11 @@ class Effect(Spec, frozen=True):
         return self.term.columns(values) @ np.array(self.coefficients)
 
 
-class Equation(Spec, frozen=True):
-    kind: Kind
+class Score(Spec, frozen=True):
+    """A linear predictor."""
+
     effects: tuple[Effect, ...]
     centre: float  # the mean of the summed effects in the people it was built on
-    baseline_risk: dict[str, Annotated[float, Field(ge=0, le=1)]]  # by stratum, at the centre
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -51,16 +56,73 @@ class Equation(Spec, frozen=True):
         start = np.full(len(next(iter(values.values()), [0])), -self.centre)
         return sum((effect(values) for effect in self.effects), start)
 
-    def risk(self, score: Floats, strata: Collection[str], stratum: Ints | int = 0) -> Floats:
+
+class Competing(Score, frozen=True):
+    """The cause-specific Cox model of the competing event."""
+
+    hazards: dict[str, Slices]  # by stratum and slice: the event's and its own, at the centres
+    shrinkage: float = 1.0  # already applied to the coefficients
+
+
+class Equation(Score, frozen=True):
+    kind: Kind
+    baseline_risk: dict[str, Annotated[float, Field(ge=0, le=1)]]  # by stratum, at the centre
+    competing: Competing | None = None
+
+    def risks(self, values: Values, strata: Collection[str], stratum: Ints | int = 0) -> Floats:
         """Risk by the horizon. `stratum` indexes `strata`; NaN in one that has no baseline."""
-        shared = (
-            self.baseline_risk.get(EVERYONE, np.nan) if len(self.baseline_risk) == 1 else np.nan
-        )
-        baseline = np.array([self.baseline_risk.get(name, shared) for name in strata])[stratum]
+        rival = self.competing.score(values) if self.competing else None
+        return self.risk(self.score(values), strata, stratum, rival)
+
+    def risk(
+        self,
+        score: Floats,
+        strata: Collection[str],
+        stratum: Ints | int = 0,
+        rival: Floats | None = None,
+    ) -> Floats:
+        """The same from the score, and from `rival`, the competing event's score.
+
+        Logistic: expit(logit(baseline) + score). Cox: 1 - (1 - baseline)^exp(score).
+        """
+        names = [EVERYONE if list(self.baseline_risk) == [EVERYONE] else name for name in strata]
+        if self.competing:
+            assert rival is not None
+            unknown = ((np.nan, np.nan),) * SLICES
+            hazards = np.array([self.competing.hazards.get(name, unknown) for name in names])
+            return cumulative_incidence(hazards, stratum, score, rival)
+        baseline = np.array([self.baseline_risk.get(name, np.nan) for name in names])[stratum]
         if self.kind == "logistic":
             return expit(logit(baseline) + score)
         with np.errstate(divide="ignore"):
             return -np.expm1(np.log1p(-baseline) * np.exp(score.clip(-500, 500)))
+
+
+def cumulative_incidence(
+    hazards: Floats, stratum: Ints | int, score: Floats, rival: Floats
+) -> Floats:
+    """Absolute risk from two cause-specific hazards (Benichou & Gail 1990).
+
+    `hazards` is strata × slices × causes. With a and b a person's hazards of the event and of the
+    competing event in a slice, the risk is Σ S (1 - exp(-a - b)) a / (a + b), where S is the chance
+    of reaching the slice free of both.
+    """
+    ratios = np.exp(score.clip(-300, 300)), np.exp(rival.clip(-300, 300))
+    risk, free = np.zeros(len(score)), np.ones(len(score))
+    for own, other in hazards.transpose(1, 2, 0):
+        a = own[stratum] * ratios[0]
+        both = a + other[stratum] * ratios[1]
+        leaving = free * -np.expm1(-both)
+        risk += leaving * a / np.where(both > 0, both, 1)
+        free -= leaving
+    return risk.clip(0, 1)
+
+
+class Outcome(Spec, frozen=True):
+    """How the cohort's file marks each event, such as "status = 2"."""
+
+    event: str
+    competing: str | None = None
 
 
 class Input(Spec, frozen=True):
@@ -68,8 +130,9 @@ class Input(Spec, frozen=True):
 
     levels: tuple[str, ...] = ()
     log: bool = False  # the model takes its natural logarithm
+    values: tuple[float, ...] = ()  # all that it can be, if it is a code such as 1 or 2
     low: float  # the 1st, 50th and 99th percentile; for categories, level indexes
-    typical: float
+    typical: float  # for categories and codes, the commonest
     high: float
 
 
@@ -101,12 +164,21 @@ class ModelFile(Equation, frozen=True):
     """All that is needed to give a new person's risk. It holds nobody's record and no code."""
 
     format: Literal["riskcore model"]
-    format_version: Literal[1]
+    format_version: Literal[2]
+    outcome: Outcome | None  # unknown in a file of format 1
+    fingerprint: str | None  # of the data it was built on; unknown in a file of format 1
     horizon: float = Field(gt=0, le=200)  # years from the landmark
     landmark: float = Field(ge=0, le=200)
     shrinkage: float  # already applied to the coefficients
     inputs: dict[str, Input]
     transforms: dict[str, Transform] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, content: Any) -> Any:
+        if isinstance(content, dict) and content.get("format_version") == 1:
+            return content | {"format_version": 2, "outcome": None, "fingerprint": None}
+        return content
 
     @model_validator(mode="after")
     def _self_contained(self) -> Self:
@@ -121,6 +193,12 @@ class ModelFile(Equation, frozen=True):
                     raise ValueError(f"the term '{part.name}' does not match an input")
         if not self.baseline_risk:
             raise ValueError("there is no baseline risk")
+        if (own := self.competing) and (
+            self.kind != "cox"
+            or own.terms != self.terms
+            or own.hazards.keys() != self.baseline_risk.keys()
+        ):
+            raise ValueError("the competing event's model does not match the event's")
         return self
 
     @classmethod
@@ -135,8 +213,8 @@ class ModelFile(Equation, frozen=True):
             found = {".".join(map(str, e["loc"])): e for e in error.errors(include_url=False)}
         if "format" not in found and "format_version" in found:
             raise SpecError(
-                "This riskcore reads model files with 'format_version' 1. Upgrade riskcore to "
-                "read this one."
+                "This riskcore reads model files with 'format_version' 1 or 2. Upgrade riskcore "
+                "to read this one."
             )
         key = "format" if "format" in found else next(iter(found))
         raise SpecError(
@@ -164,7 +242,7 @@ class ModelFile(Equation, frozen=True):
             values[name] = transform.apply(name, values, self.levels)
         return values | _logs(values, self.logged)
 
-    def predict(self, person: Mapping[str, float | str], stratum: str = EVERYONE) -> float:
+    def predict(self, person: Mapping[str, float | str | None], stratum: str = EVERYONE) -> float:
         """One person's risk by the horizon, from numbers in own units and names of categories."""
         if stratum not in self.baseline_risk:
             raise SpecError(f"Choose a stratum among: {', '.join(self.baseline_risk)}.")
@@ -176,7 +254,10 @@ class ModelFile(Equation, frozen=True):
             value = own.levels.index(given) if own.levels else given
             if value is None or isinstance(value, str) or not np.isfinite(value):
                 raise SpecError(f"Give a number for '{name}'.")
+            if own.values and not np.isclose(value, own.values, atol=0).any():
+                codes = ", ".join(f"{code:g}" for code in own.values)
+                raise SpecError(f"Give '{name}' as one of: {codes}.")
             if own.log and value <= 0:
                 raise SpecError(f"'{name}' must be above 0, as the model takes its logarithm.")
             inputs[name] = np.array([value], dtype=float)
-        return float(self.risk(self.score(self.values(inputs)), [stratum])[0])
+        return float(self.risks(self.values(inputs), [stratum])[0])

@@ -1,4 +1,4 @@
-"""Missing predictor values by chained equations, and Rubin's rules for pooling the results.
+"""Multiple imputation by chained equations (MICE), and Rubin's rules for pooling the results.
 
 A matrix here has a row per person and a column per predictor, with NaN where a value is missing.
 `categories[j]` is the number of levels of column j, which then holds level indexes, or 0 for a
@@ -150,7 +150,10 @@ def learn_imputer(
 
 
 def outcome_columns(time: Floats, status: Ints) -> Floats:
-    """For each kind of event, its indicator and its Nelson-Aalen hazard at the person's time."""
+    """For each kind of event, its indicator and its Nelson-Aalen hazard at the person's time.
+
+    The hazard is Σ events / at risk. White & Royston (2009) advise the pair for a Cox model.
+    """
     _, moment, leaving = np.unique(time, return_inverse=True, return_counts=True)
     at_risk = leaving[::-1].cumsum()[::-1]
     columns = [np.empty((len(time), 0))]
@@ -175,8 +178,9 @@ class Pooled:
 
 
 def pool(estimates: ArrayLike, variances: ArrayLike, complete_df: float = np.inf) -> Pooled:
-    """Rubin's rules over the first axis, with Barnard and Rubin's degrees of freedom.
+    """Rubin's (1987) rules over the first axis, with Barnard & Rubin's (1999) degrees of freedom.
 
+    The estimate is the mean of m, and its variance is within + (1 + 1/m) between.
     A single row is returned as it is, so complete data take the same path.
     """
     values, within = np.asarray(estimates, dtype=float), np.mean(np.asarray(variances), axis=0)

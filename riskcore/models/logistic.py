@@ -1,4 +1,8 @@
-"""The weighted logistic likelihood, with an intercept for each stratum."""
+"""The weighted logistic likelihood, with an intercept for each stratum.
+
+loglik = Σ w (y ln p + (1 - y) ln(1 - p)), where p = expit(X coef). With inverse probability of
+censoring weights for w, this is IPCW logistic regression of the outcome at the horizon.
+"""
 
 import numpy as np
 from scipy.special import expit

@@ -14,6 +14,7 @@ from riskcore.analyses.develop.scores import Prediction
 from riskcore.analyses.develop.spec import DevelopSpec
 from riskcore.core.result import Step
 from riskcore.io import Loaded
+from riskcore.models.equation import ModelFile
 from riskcore.runtime.replicates import replicate
 
 SPEC = DevelopSpec
@@ -23,7 +24,8 @@ T = TypeVar("T")
 def steps(spec: DevelopSpec, data: Loaded | None) -> Iterator[Step[DevelopSpec]]:
     assert data is not None
     if spec.saved_model is not None:
-        yield Step(1.0, "Done", (yield from _progress(external.validate(spec, data), 1.0)))
+        validating = external.validate(ModelFile.parse(spec.saved_model), spec, data)
+        yield Step(1.0, "Done", (yield from _progress(validating, 1.0)))
         return
     bootstrap = spec.evaluation.validation == "bootstrap"
     share = 0.15 if bootstrap else 1.0
@@ -32,10 +34,9 @@ def steps(spec: DevelopSpec, data: Loaded | None) -> Iterator[Step[DevelopSpec]]
     yield Step(share, "Checking for overfitting" if bootstrap else "Done", development.result())
     if not bootstrap:
         return
-    wanted = development.prepared.spec.replicates or 0
-    builder = development.prepared.builder
-    luck = control_variates(Prediction(development.equation, builder.sample, builder.copies[0]))
-    work = partial(resample, builder, spec.added_value, luck)
+    wanted, builder = development.prepared.replicates, development.prepared.builder
+    controls = control_variates(Prediction(development.equation, builder.sample, builder.copies[0]))
+    work = partial(resample, builder, spec.added_value, controls)
     done: list[Resampled | str] = []
     with closing(replicate(work, wanted, spec.seed, confidential=True)) as batches:
         for batch in batches:

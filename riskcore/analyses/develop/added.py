@@ -44,9 +44,13 @@ def rivals(builder: Builder, spec: AddedValueSpec, strict: bool = False) -> Riva
         both.refuse_redundant()
     kept = [term for term in both.terms if set(term.predictors).isdisjoint(spec.replaces)]
     new = base.fitter.fit(kept, both)
-    # The two rivals of a replacement are not nested, so each is tested against having both.
+    # The rivals of a replacement are not nested: these tests say only what each adds to the other.
     tests = [
-        (", ".join(names), base.fitter.chi_square(both, smaller, *names), both.df - smaller.df)
+        (
+            ", ".join(names),
+            base.tester(both).chi_square(both, smaller, *names),
+            both.df - smaller.df,
+        )
         for names, smaller in ((spec.markers, old), (spec.replaces, new))
         if names
     ]

@@ -1,5 +1,8 @@
-"""Optimism: build the model afresh on resampled people, and see how much worse it does on the
-people it came from than on the resample."""
+"""Harrell's optimism bootstrap (Harrell, Lee & Mark 1996).
+
+The model is built afresh on each resample. Its optimism is its performance in that resample less
+its performance in the cohort, and corrected = apparent - mean optimism.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -7,10 +10,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from riskcore.analyses.develop.added import rivals
 from riskcore.analyses.develop.build import Builder
-from riskcore.analyses.develop.scores import Prediction
+from riskcore.analyses.develop.scores import Prediction, bounded
 from riskcore.analyses.develop.spec import AddedValueSpec
 from riskcore.core.arrays import Floats
 from riskcore.errors import FitError
@@ -22,25 +26,32 @@ from riskcore.models.building.terms import Powers
 @dataclass(frozen=True, eq=False)
 class Resampled:
     optimism: dict[str, float]
+    apparent: dict[str, float]  # in the resample itself
     chosen: tuple[str, ...]
     curved: tuple[str, ...]
 
 
 def control_variates(apparent: Prediction) -> dict[str, Floats]:
-    """Each person's influence on the measures whose optimism is small beside their noise."""
-    sample, luck = apparent.sample, np.zeros((2, len(apparent.sample)))
-    luck[0, sample.scored] = auc_influence(apparent.risk, sample.outcomes)[1]
-    luck[1, sample.scored] = brier_influence(apparent.risk, sample.outcomes)
-    return {"harrell_c": apparent.c()[1], "auc": luck[0], "brier": luck[1]}
+    """Each person's influence on the measures whose optimism is small beside their noise.
+
+    A resample's control variate is Σ (times drawn - 1) × influence, whose mean is exactly 0.
+    """
+    sample, influence = apparent.sample, np.zeros((2, len(apparent.sample)))
+    influence[0, sample.scored] = auc_influence(apparent.risk, sample.outcomes)[1]
+    influence[1, sample.scored] = brier_influence(apparent.risk, sample.outcomes)
+    return {"harrell_c": apparent.c()[1], "auc": influence[0], "brier": influence[1]}
 
 
 def resample(
-    original: Builder, added: AddedValueSpec, luck: Mapping[str, Floats], rng: np.random.Generator
+    original: Builder,
+    added: AddedValueSpec,
+    controls: Mapping[str, Floats],
+    rng: np.random.Generator,
 ) -> Resampled | str:
     """One replicate, or why it failed. Imputation, knots, powers and selection are all redone.
 
     Most of a replicate's noise is the luck of who was drawn, which any fixed model would share.
-    That part has a mean of exactly 0, and is taken out (a control variate).
+    The control variates take that part out.
     """
     try:
         rows = original.sample.resampled_rows(rng)
@@ -56,9 +67,10 @@ def resample(
             own, test = own | pair.scores(*sides[0]), test | pair.scores(*sides[1])
     except FitError as error:
         return str(error)
-    noise = {name: each[rows].sum() - each.sum() for name, each in luck.items()}
+    noise = {name: each[rows].sum() - each.sum() for name, each in controls.items()}
     return Resampled(
         {name: own[name][0] - test[name][0] - noise.get(name, 0) for name in own},
+        {name: own[name][0] for name in own},
         tuple(term.name for term in equation.terms),
         tuple(term.name for term in equation.terms if isinstance(term, Powers)),
     )
@@ -89,11 +101,19 @@ class Validation:
 
     @property
     def shrinkage(self) -> float:
-        """The corrected calibration slope, but never a stretch or a reversal."""
+        """The uniform shrinkage factor: the corrected calibration slope, kept within 0 to 1."""
         slope = 1 - self.optimism.loc["calibration_slope", "optimism"]
         return float(np.nan_to_num(slope).clip(0, 1))
 
+    def refitted_intervals(self, gains: pd.DataFrame) -> pd.DataFrame:
+        """Bootstrap standard-error intervals: estimate ± t × SD over the resamples. Both models
+        were refitted in each, and Student's t allows for how few the resamples may be."""
+        draws = pd.DataFrame([one.apparent for one in self.done])[gains.index]
+        half = draws.std() * stdtrit(draws.count() - 1, 0.975)
+        return bounded(gains.assign(lower=gains.estimate - half, upper=gains.estimate + half))
+
     def stability(self, names: Sequence[str]) -> pd.DataFrame:
+        """Bootstrap inclusion frequencies."""
         chosen = Counter(name for one in self.done for name in one.chosen)
         curved = Counter(name for one in self.done for name in one.curved)
         rows = [

@@ -1,7 +1,8 @@
 """From completed data to an equation: code the candidates, select among them, fit and pool."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,12 +11,24 @@ from scipy.special import expit
 from riskcore.analyses.develop.sample import Sample
 from riskcore.analyses.develop.spec import BuildSpec, Strategy
 from riskcore.core.arrays import Floats
+from riskcore.core.cohort import SAME_TIME
+from riskcore.errors import FitError
 from riskcore.models.building.fitter import CoxLikelihood, Fit, Fitter
 from riskcore.models.building.mfp import mfp
+from riskcore.models.building.prior import Prior, thin_prior
 from riskcore.models.building.selection import Selection, backward, by_aic, by_p
 from riskcore.models.building.terms import Interaction, Term, Values, plain_term, spline_term
-from riskcore.models.equation import Effect, Equation
+from riskcore.models.equation import (
+    SLICES,
+    Competing,
+    Effect,
+    Equation,
+    Score,
+    cumulative_incidence,
+)
 from riskcore.models.imputation import Pooled, pool
+
+LEAST_EVENTS = 2  # per parameter
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,30 +61,34 @@ class Builder:
         return [*map(self.term, self.candidates), *interactions]
 
     @cached_property
+    def prior(self) -> Prior | None:
+        sample = self.sample
+        return thin_prior(sample.values, sample.levels, self.spec.interactions, sample.informative)
+
+    @cached_property
+    def rival(self) -> "Builder":
+        """Of the competing event's model."""
+        return replace(self, sample=self.sample.rival)
+
+    @cached_property
     def full(self) -> Fit:
         sample, count = self.sample, len(self.copies)
         likelihood = sample.likelihood if count == 1 else sample.stacked(count)
-        return Fitter(likelihood, self.values).fit(self.terms)
+        return Fitter(likelihood, self.values, prior=self.prior).fit(self.terms)
 
     @cached_property
     def fitter(self) -> Fitter:
-        """Tests count only the measured share of a predictor, and allow for unequal weights."""
-        gaps = {name: np.isnan(column) for name, column in self.sample.values.items()}
-        for term in self.terms:
-            gaps[term.name] = np.any([gaps[name] for name in term.predictors], axis=0)
-        effect = self._design_effect()
-        information = {name: (1 - gap.mean()) / effect for name, gap in gaps.items()}
-        return Fitter(self.full.likelihood, self.values, information)
+        return self.tester(self.full)
 
-    def _design_effect(self) -> float:
-        """Rao and Scott's first-order correction: robust over model-based variance, on average."""
-        fit = self.full
-        slopes = fit.free & (np.arange(len(fit.free)) >= len(fit.likelihood.start))
-        if not (self.sample.weighted and slopes.any()):
-            return 1.0
-        moved = fit.dfbeta()[:, slopes].reshape(len(self.copies), len(self.sample), -1).sum(axis=0)
-        ratio = np.linalg.solve(fit.covariance[np.ix_(slopes, slopes)], moved.T @ moved)
-        return float(ratio.trace() / slopes.sum())
+    def tester(self, fit: Fit) -> Fitter:
+        """For testing the terms of `fit`. Each likelihood ratio is multiplied by the term's
+        measured share, and under unequal weights divided by its design effect."""
+        effects = fit.design_effects(len(self.copies)) if self.sample.weighted else {}
+        information = {}
+        for term in fit.terms:
+            gaps = np.any([np.isnan(self.sample.values[name]) for name in term.predictors], axis=0)
+            information[term.name] = (1 - gaps.mean()) / effects.get(term.name, 1.0)
+        return Fitter(fit.likelihood, self.values, information, self.prior)
 
     def select(self, strategy: Strategy, also_forced: Collection[str] = ()) -> Selection:
         spec, forced = self.spec, {*self.spec.force, *also_forced}
@@ -82,44 +99,89 @@ class Builder:
         merit = by_aic if strategy == "backward_aic" else by_p(spec.alpha)
         return backward(self.fitter, self.full, merit, forced, spec.retest)
 
+    def fits(self, terms: Sequence[Term], ridge: bool = False) -> Iterator[Fit]:
+        for copy in self.copies:
+            fitter = Fitter(self.sample.likelihood, copy, prior=self.prior, ridge=ridge)
+            yield fitter.fit(terms, exact=True)
+
+    def pooled(self, terms: Sequence[Term], ridge: bool = False) -> Pooled:
+        """Each copy's coefficients, after any intercepts, pooled by Rubin's rules."""
+        each = (fit.estimates(self.sample.weighted) for fit in self.fits(terms, ridge))
+        coefs, variances = zip(*each, strict=True)
+        df = max(len(self.sample) - len(coefs[0]), 1) if len(coefs) > 1 else np.inf
+        return pool(coefs, variances, df)
+
+    def competing(self, terms: Sequence[Term]) -> tuple[Pooled, bool]:
+        """The competing event's coefficients; and whether its events were too few for maximum
+        likelihood, so that they are ridge estimates."""
+        if self.rival.sample.event.sum() >= LEAST_EVENTS * sum(len(t.labels({})) for t in terms):
+            with suppress(FitError):
+                return self.rival.pooled(terms), False
+        return self.rival.pooled(terms, ridge=True), True
+
     def estimate(self, terms: Sequence[Term]) -> tuple[Equation, Pooled]:
-        """Fit each copy and pool. The pooled coefficients start with any intercepts."""
-        sample = self.sample
-        fits = (Fitter(sample.likelihood, c).fit(terms, exact=True) for c in self.copies)
-        coefs, variances = zip(*(fit.estimates(sample.weighted) for fit in fits), strict=True)
-        df = max(len(sample) - len(coefs[0]), 1) if len(coefs) > 1 else np.inf
-        pooled = pool(coefs, variances, df)
-        rest, effects = pooled.estimate[len(sample.likelihood.start) :], []
-        for term in terms:
-            own, rest = np.split(rest, [len(term.labels({}))])
-            effects.append(Effect(term=term, coefficients=tuple(own)))
-        return with_baseline(effects, sample, self.copies), pooled
+        pooled = self.pooled(terms)
+        effects = effects_of(terms, pooled.estimate[len(self.sample.likelihood.start) :])
+        if not self.sample.competes:
+            return self._with_baseline(effects, None), pooled
+        rival = effects_of(terms, self.competing(terms)[0].estimate)
+        return self._with_baseline(effects, rival), pooled
 
-    def shrunken(self, equation: Equation, factor: float) -> Equation:
-        effects = [
-            Effect(term=effect.term, coefficients=tuple(factor * np.array(effect.coefficients)))
-            for effect in equation.effects
-        ]
-        return with_baseline(effects, self.sample, self.copies)
+    def shrunken(self, equation: Equation, factor: float, rival_factor: float) -> Equation:
+        """Uniform shrinkage: each model's coefficients times its factor, and new baselines."""
+        rival = _times(equation.competing, rival_factor) if equation.competing else None
+        return self._with_baseline(_times(equation, factor), rival)
+
+    def _with_baseline(self, effects: list[Effect], rival: list[Effect] | None) -> Equation:
+        """These effects as they are, with each stratum's baseline estimated to go with them."""
+        sample, competing = self.sample, None
+        own, scores = self._centred(effects)
+        if rival is None:
+            baseline = np.mean([_baseline_risk(sample, score) for score in scores], axis=0)
+        else:
+            other, rival_scores = self._centred(rival)
+            causes = _sliced_hazard(sample, scores), _sliced_hazard(sample.rival, rival_scores)
+            hazards, centre = np.stack(causes, axis=-1), np.zeros(len(sample.strata))
+            baseline = cumulative_incidence(hazards, np.arange(len(centre)), centre, centre)
+            by_stratum = dict(zip(sample.strata, hazards.tolist(), strict=True))
+            competing = Competing(**dict(other), hazards=by_stratum)
+        risks = dict(zip(sample.strata, baseline, strict=True))
+        return Equation(**dict(own), kind=sample.kind, baseline_risk=risks, competing=competing)
+
+    def _centred(self, effects: list[Effect]) -> tuple[Score, list[Floats]]:
+        """The score with a mean of 0, and its values in each copy."""
+        sums = [Score(effects=tuple(effects), centre=0).score(copy) for copy in self.copies]
+        centre = float(np.average(np.mean(sums, axis=0), weights=self.sample.weight))
+        return Score(effects=tuple(effects), centre=centre), [own - centre for own in sums]
 
 
-def with_baseline(effects: Sequence[Effect], sample: Sample, copies: Sequence[Values]) -> Equation:
-    """These effects as they are, with each stratum's baseline risk estimated to go with them."""
-    sums = [sum((effect(copy) for effect in effects), np.zeros(len(sample))) for copy in copies]
-    centre = float(np.average(np.mean(sums, axis=0), weights=sample.weight))
-    baseline = np.mean([_baseline_risk(sample, score - centre) for score in sums], axis=0)
-    return Equation(
-        kind=sample.kind,
-        effects=tuple(effects),
-        centre=centre,
-        baseline_risk=dict(zip(sample.strata, baseline, strict=True)),
-    )
+def effects_of(terms: Sequence[Term], coefficients: Floats) -> list[Effect]:
+    ends = np.cumsum([len(term.labels({})) for term in terms], dtype=int)
+    parts = zip(terms, np.split(coefficients, ends)[:-1], strict=True)
+    return [Effect(term=term, coefficients=tuple(own)) for term, own in parts]
+
+
+def _times(score: Score, factor: float) -> list[Effect]:
+    coefficients = [value for effect in score.effects for value in effect.coefficients]
+    return effects_of(score.terms, factor * np.array(coefficients))
 
 
 def _baseline_risk(sample: Sample, score: Floats) -> Floats:
+    if isinstance(sample.likelihood, CoxLikelihood):
+        return -np.expm1(-_cumulative_hazard(sample, score, np.array([sample.horizon]))[:, 0])
+    return expit(sample.likelihood.baseline(score))
+
+
+def _sliced_hazard(sample: Sample, scores: Sequence[Floats]) -> Floats:
+    """Strata by equal slices of the horizon. Their edges give away nobody's time."""
+    edges = sample.horizon * np.arange(1, SLICES + 1) / SLICES + SAME_TIME
+    cumulative = np.mean([_cumulative_hazard(sample, score, edges) for score in scores], axis=0)
+    return np.diff(cumulative, prepend=0).clip(0)
+
+
+def _cumulative_hazard(sample: Sample, score: Floats, times: Floats) -> Floats:
+    """Strata by times, at a score of 0."""
     likelihood = sample.likelihood
-    if not isinstance(likelihood, CoxLikelihood):
-        return expit(likelihood.baseline(score))
-    strata = np.arange(len(sample.strata))
-    slots = likelihood.sets.slot(np.full(len(strata), sample.horizon), strata)
-    return -np.expm1(-likelihood.hazard(score)[slots])
+    assert isinstance(likelihood, CoxLikelihood)
+    slots = likelihood.sets.slot(times, np.arange(len(sample.strata))[:, None])
+    return likelihood.hazard(score)[slots]

@@ -161,13 +161,17 @@ def nomogram(marks: pd.DataFrame, risk_titles: dict[str, str]) -> go.Figure:
 
 
 def _spread_labels(places: np.ndarray, labels: list[str]) -> tuple[list[str], list[str]]:
-    """Each label goes above its mark, or below if that is taken, or is left to the tooltip."""
-    free_from, sides, shown = {"top center": -np.inf, "bottom center": -np.inf}, [], []
-    for place, label in zip(places, labels, strict=True):
-        half = 1.2 * len(label) + 0.3  # wide enough for a tablet
-        side = next((side for side, edge in free_from.items() if edge <= place - half), None)
-        if side:
-            free_from[side] = place + half
-        sides.append(side or "top center")
-        shown.append(style.text(label) if side else "")
+    """Each label goes above its mark, or below if that is taken, or is left to the tooltip.
+
+    The two ends go first: a short ruler has room for no others, and cannot be read without them.
+    """
+    taken: dict[str, list[int]] = {"top center": [], "bottom center": []}
+    half = [1.2 * len(label) + 0.3 for label in labels]  # wide enough for a tablet
+    sides, shown = ["top center"] * len(labels), [""] * len(labels)
+    for k in dict.fromkeys([0, len(labels) - 1, *range(len(labels))]):
+        for side, others in taken.items():
+            if all(abs(places[k] - places[j]) >= half[k] + half[j] for j in others):
+                others.append(k)
+                sides[k], shown[k] = side, style.text(labels[k])
+                break
     return sides, shown

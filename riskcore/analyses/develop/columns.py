@@ -10,13 +10,14 @@ import pandas as pd
 from riskcore.analyses.develop.sample import Sample
 from riskcore.analyses.develop.spec import PredictorSpec, Summary
 from riskcore.core.arrays import Bools, Floats, Ints
-from riskcore.core.cohort import SAME_TIME, Cohort
+from riskcore.core.cohort import EVENT, SAME_TIME, Cohort
 from riskcore.core.spec import duration
 from riskcore.errors import CohortError, SpecError
 from riskcore.io import Loaded
 from riskcore.io.ledger import Ledger, counts
 from riskcore.metrics.censoring import Censoring
 from riskcore.metrics.ipcw import IPCWOutcomes
+from riskcore.models.building.prior import FEW_EVENTS
 from riskcore.models.building.transforms import Transform
 from riskcore.models.equation import EVERYONE
 from riskcore.models.newton import independent_columns
@@ -37,6 +38,7 @@ class Columns:
     logged: tuple[str, ...]
     ledger: Ledger
     notes: tuple[str, ...]
+    has_ids: bool  # then people are in the order of their ids, whatever that of the rows
 
     def without(self, gone: Bools, why: str) -> "Columns":
         if not gone.any():
@@ -76,15 +78,54 @@ class Columns:
             inputs[name] = np.searchsorted(used, inputs[name]) + 0 * inputs[name]
         return replace(kept, inputs=inputs, levels=levels), imputes
 
-    @property
+    @cached_property
     def order(self) -> Ints:
-        """A sample is sorted by time, so that sums over risk sets run through memory in order."""
-        return np.argsort(self.cohort.end, kind="stable")
+        """A sample is sorted by time, so that sums over risk sets run through memory in order.
+
+        Random draws go by position, so ties are broken by what people are: never by their row,
+        nor by the name of a category.
+        """
+        cohort = self.cohort
+        if self.has_ids:
+            return np.argsort(cohort.end, kind="stable")
+        numbers = [x for name, x in self.inputs.items() if name not in self.levels]
+        keys = [*numbers, *([] if cohort.weight is None else [cohort.weight])]
+        keys += [cohort.status.astype(float), cohort.end]
+        categories = [x for name, x in self.inputs.items() if name in self.levels]
+        for codes in [
+            *categories,
+            *([] if cohort.stratum is None else [cohort.stratum.astype(float)]),
+        ]:
+            keys.insert(0, _nameless(codes, keys))
+        return np.lexsort(keys)
+
+    @cached_property
+    def hosts(self) -> dict[str, str]:
+        """For each stratum too small to expect a few events, the largest, with which it is pooled.
+
+        Strata that are all small are so by design, and stay.
+        """
+        cohort = self.cohort
+        if cohort.stratum is None:
+            return {}
+        size = np.bincount(cohort.stratum)
+        host = np.lexsort([np.bincount(cohort.stratum, cohort.end), size])[-1]
+        rare = (size * np.mean(cohort.status == EVENT) < FEW_EVENTS) & (10 * size < size[host])
+        names = cohort.stratum_names
+        return {names[code]: names[host] for code in np.flatnonzero(rare & (size > 0))}
+
+    @cached_property
+    def _pooled(self) -> Cohort:
+        cohort, names = self.cohort, self.cohort.stratum_names
+        if not self.hosts:
+            return cohort
+        codes = np.array([names.index(self.hosts.get(name, name)) for name in names])
+        return replace(cohort, stratum=codes[cohort.stratum])
 
     def sample(
         self, values: dict[str, Floats], levels: dict[str, tuple[str, ...]], horizon: float
     ) -> Sample:
-        cohort = self.cohort
+        cohort = self._pooled
         stratum, strata = np.zeros(len(cohort), dtype=np.intp), [EVERYONE]
         if cohort.stratum is not None:
             present, stratum = np.unique(cohort.stratum, return_inverse=True)
@@ -116,7 +157,13 @@ class Columns:
 
     @cached_property
     def _censoring(self) -> Censoring:
-        return Censoring.of(self.cohort)
+        """A handful of people say nothing about censoring, and join the largest group."""
+        censoring = Censoring.of(self._pooled)
+        if censoring.group is None:
+            return censoring
+        size = np.bincount(censoring.group)
+        few = size[censoring.group] < FEW_EVENTS
+        return replace(censoring, group=np.where(few, size.argmax(), censoring.group))
 
     def ledger_table(self) -> pd.DataFrame:
         return self.ledger.closed(self.cohort)
@@ -144,7 +191,8 @@ def columns_at(data: Loaded, landmark: float, features: Sequence[Summary]) -> Co
     logged = tuple(name for name in inputs if source[name] in data.spec.log)
     inputs |= {name: np.exp(inputs[name]) for name in logged}
     levels = {name: cohort.levels[source[name]] for name in inputs if source[name] in cohort.levels}
-    columns = Columns(cohort, landmark, inputs, levels, logged, data.steps, data.notes)
+    has_ids = data.spec.id is not None
+    columns = Columns(cohort, landmark, inputs, levels, logged, data.steps, data.notes, has_ids)
     return columns.without(~at_risk, f"No longer followed after {duration(landmark)}")
 
 
@@ -170,6 +218,17 @@ def sources(names: Collection[str], transforms: Mapping[str, Transform]) -> set[
         if name in needed:
             needed.update(transform.of)
     return needed
+
+
+def _nameless(codes: Floats, keys: Sequence[Floats]) -> Floats:
+    """Categories renumbered by where their people stand when sorted by `keys`."""
+    order = np.lexsort(keys)
+    sorted_keys = np.nan_to_num(np.array(keys)[:, order], nan=np.inf)
+    differs = (sorted_keys[:, 1:] != sorted_keys[:, :-1]).any(axis=0)
+    place = np.append(1, differs).cumsum(dtype=float)  # people who are alike share a place
+    level = np.unique(codes, return_inverse=True)[1]
+    moments = [np.bincount(level[order], place**power) for power in (2, 1, 0)]
+    return np.lexsort(moments).argsort()[level].astype(float)
 
 
 def _round_horizon(time: Floats) -> float:

@@ -63,13 +63,18 @@ def distribution(copies: Sequence[Prediction]) -> pd.DataFrame:
 def calibration(
     copies: Sequence[Prediction], fitted_here: bool
 ) -> tuple[pd.DataFrame, dict[str, float]]:
-    """Observed against predicted risk by tenths, with Wilson limits; and the test of fit."""
+    """Observed against predicted risk by tenths, and the Hosmer-Lemeshow test.
+
+    The limits are Wilson's score interval, on the effective number of people.
+    """
     sample = copies[0].sample
     groups = [calibration_groups(p.risk, sample.outcomes) for p in copies]
-    tests = [goodness.hosmer_lemeshow(own, sample.outcomes) for own in groups]
+    tests = [goodness.hosmer_lemeshow(p.risk, sample.outcomes) for p in copies]
     alike = [own for own in groups if len(own.people) == len(groups[0].people)]
     mean = type(groups[0])(*np.mean(alike, axis=0))
-    observed, n = mean.observed, goodness.effective_people(mean, sample.outcomes, mean.observed)
+    observed = mean.observed
+    effect = goodness.design_effect(copies[0].risk, sample.outcomes, mean.predicted, observed)
+    n = mean.people / effect
     half = Z95 * np.sqrt((observed * (1 - observed)).clip(0) / n + (Z95 / n / 2) ** 2)
     middle, scale = observed + Z95**2 / n / 2, 1 + Z95**2 / n
     table = pd.DataFrame(
@@ -98,6 +103,7 @@ def smooth_calibration(copies: Sequence[Prediction]) -> pd.DataFrame:
 
 
 def decision_curves(models: Mapping[str, Sequence[Prediction]]) -> pd.DataFrame:
+    """Decision curves (Vickers & Elkin 2006): net benefit = TP/n - FP/n × t / (1 - t) at each t."""
     sample = next(iter(models.values()))[0].sample
     risks = {name: [p.risk for p in copies] for name, copies in models.items()}
     risks["treat all"] = [np.ones(len(sample.scored))]

@@ -7,11 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskcore.analyses.develop import added, curves, diagnostics, performance, presentation, words
+from riskcore.analyses.develop import (
+    added,
+    curves,
+    diagnostics,
+    fallbacks,
+    performance,
+    presentation,
+    words,
+)
 from riskcore.analyses.develop import preparation as checks
 from riskcore.analyses.develop.bootstrap import Validation
+from riskcore.analyses.develop.by_hand import by_hand
 from riskcore.analyses.develop.preparation import Prepared
-from riskcore.analyses.develop.scores import corrected, pooled, predictions
+from riskcore.analyses.develop.scores import c_index, corrected, pooled, predictions
 from riskcore.analyses.develop.spec import DevelopSpec, Strategy
 from riskcore.core.result import Result
 from riskcore.models.building.selection import Move, p_value
@@ -34,11 +43,13 @@ class Development:
     def result(self, validation: Validation | None = None) -> Result[DevelopSpec]:
         spec, sample = self.prepared.spec, self.prepared.builder.sample
         scores, gains = self.judged.scores, self.gains
-        tables, summary, notes, shrinkage = dict(self.tables), dict(self.summary), self.notes, 1.0
+        tables, summary, notes = dict(self.tables), dict(self.summary), self.notes
+        shrinkage = rival_shrinkage = 1.0
         if validation and validation.usable:
             optimism = validation.optimism
             scores = pd.concat([scores, corrected(scores, optimism.optimism.drop("oe_ratio"))])
             if gains is not None:
+                gains = validation.refitted_intervals(gains)
                 gains = pd.concat([gains, corrected(gains, optimism.optimism)])
             tables["optimism"] = optimism.reset_index()
             tables["stability"] = validation.stability(list(tables["candidates"].predictor))
@@ -47,21 +58,25 @@ class Development:
             summary["failed_resamples"] = validation.failures.total()
             if spec.evaluation.shrink and self.equation.effects:
                 shrinkage = validation.shrinkage
-        model = presentation.model_file(self.prepared, self.equation, shrinkage)
+                if (slope := scores.estimate.get("competing_slope_corrected")) is not None:
+                    rival_shrinkage = float(np.nan_to_num(slope).clip(0, 1))
+        model = presentation.model_file(self.prepared, self.equation, shrinkage, rival_shrinkage)
         if validation:
             notes = (*words.after_bootstrap(validation, model), *notes)
         rows = [performance.metric_rows(scores, sample)]
         if gains is not None:
             rows.append(performance.metric_rows(gains, sample, added.WITH, added.WITHOUT))
         tables = {"metrics": performance.metrics_table(rows, self.judged.over_time)} | tables
-        tables |= presentation.by_hand(self.prepared, model)
-        summary["model"] = model.model_dump(mode="json")
-        return Result(spec, words.built(spec, model, scores), tables, summary, notes)
+        simplified = by_hand(model, self.prepared.builder)
+        summary |= simplified.summary | {"model": model.model_dump(mode="json")}
+        answer, notes = words.built(spec, model, scores), (*notes, *simplified.notes)
+        return Result(spec, answer, tables | simplified.tables, summary, notes)
 
 
 def develop(prepared: Prepared) -> Generator[str, None, Development]:
     """Yields what it is doing."""
     spec, builder, sample = prepared.spec, prepared.builder, prepared.builder.sample
+    logged = prepared.columns.logged
     yield "Fitting the model"
     builder.full.refuse_redundant()
     selection = builder.select(spec.model.selection)
@@ -97,17 +112,28 @@ def develop(prepared: Prepared) -> Generator[str, None, Development]:
     tables["strategies"] = pd.concat(strategies, ignore_index=True)
     if name := spec.model.shape_of or diagnostics.strongest(builder, equation):
         yield "Comparing shapes"
-        logged = name in prepared.columns.logged
-        tables["shapes"] = diagnostics.shapes(builder, equation.terms, name, logged)
+        tables["shapes"] = diagnostics.shapes(builder, equation.terms, name, name in logged)
     gains = None
     if spec.added_value.markers:
         yield "Adding the marker"
         gains = _add_marker(prepared, tables)
 
+    thin = [
+        *fallbacks.pooled_strata(prepared.columns),
+        *fallbacks.thin_categories(builder, sample.values, logged, "events"),
+    ]
+    if equation.competing and equation.effects:
+        rival, ridge = builder.competing(equation.terms)
+        tables["competing_coefficients"] = presentation.coefficients(prepared, equation, rival)
+        thin += fallbacks.thin_categories(
+            builder.rival, equation.predictors, logged, "competing events"
+        )
+        thin += [fallbacks.competing_ridge(builder)] * ridge
+
     per_parameter = checks.informative_events(sample) / tables["candidates"].parameters.sum()
     notes = [
         *words.before_fitting(per_parameter, tables["correlations"]),
-        *checks.thin_categories(builder),
+        *thin,
         *words.misfit(spec, judged.summary["hosmer_lemeshow"]["p"]),
         *words.swayed(tables["influence"]),
         *["Selection did not settle on one model; the last is shown."] * (not selection.stable),
@@ -115,6 +141,7 @@ def develop(prepared: Prepared) -> Generator[str, None, Development]:
         *prepared.columns.notes,
     ]
     summary = judged.summary | {
+        "fallbacks": thin,
         "events_per_parameter": float(per_parameter),
         "continuous": list(dict.fromkeys(filter(None, (*diagnostics.continuous(builder), name)))),
     }
@@ -126,7 +153,7 @@ def _strategy(prepared: Prepared, strategy: Strategy, terms: Sequence[Term]) -> 
     """Its coefficients, then its apparent C."""
     builder = prepared.builder
     equation, estimates = builder.estimate(terms)
-    c = presentation.c_index(predictions(equation, builder.sample, builder.copies))
+    c = c_index(predictions(equation, builder.sample, builder.copies))
     rows = [
         presentation.coefficients(prepared, equation, estimates),
         c.assign(term="harrell_c", label="C"),
@@ -147,9 +174,7 @@ def _add_marker(prepared: Prepared, tables: dict[str, pd.DataFrame]) -> pd.DataF
     )
     tables["marker_tests"] = pair.tests
     tables["marker_models"] = pd.concat(
-        presentation.c_index(copies).assign(
-            model=name, predictors=", ".join(copies[0].equation.predictors)
-        )
+        c_index(copies).assign(model=name, predictors=", ".join(copies[0].equation.predictors))
         for name, copies in both.items()
     ).reset_index()[["model", "predictors", "metric", "estimate", "lower", "upper"]]
     tables["reclassification"] = added.reclassification_table(old, new, spec.cutoffs)

@@ -10,11 +10,10 @@ from riskcore.analyses.develop.build import Builder
 from riskcore.analyses.develop.curves import usual_range
 from riskcore.core.arrays import Floats
 from riskcore.errors import FitError
-from riskcore.models.building.fitter import Fitter
 from riskcore.models.building.mfp import best_powers, most_powers
 from riskcore.models.building.selection import p_value
 from riskcore.models.building.terms import Linear, Powers, Steps, Term, spline_term
-from riskcore.models.equation import Equation
+from riskcore.models.equation import Equation, Score
 
 SEARCHED = 25_000  # rows
 INFLUENTIAL = 0.5  # standard errors by which one person moves a coefficient
@@ -44,6 +43,9 @@ def shapes(builder: Builder, terms: Sequence[Term], name: str, logged: bool) -> 
         cuts = np.unique(np.quantile(x, np.arange(1, count) / count))
         return Steps(name=name, cuts=tuple(cuts[cuts < x.max()]) or (float(x.min()),))
 
+    def along(score: Score) -> Floats:
+        return score.effects[-1]({name: grid}) - score.effects[-1](builder.values).mean()
+
     codings = {
         "linear": Linear(name=name),
         "fractional polynomial": own or _powers(builder, others, name),
@@ -52,7 +54,7 @@ def shapes(builder: Builder, terms: Sequence[Term], name: str, logged: bool) -> 
         "split at the median": steps(2),
     }
     grid = usual_range(x, 200)
-    stratum = sample.strata[np.argmax(np.bincount(sample.stratum) * sample.followed)]
+    stratum = next(sample.strata[code] for code in sample.largest_first if sample.followed[code])
     tables = []
     for coding, term in codings.items():
         if term is None:
@@ -61,9 +63,9 @@ def shapes(builder: Builder, terms: Sequence[Term], name: str, logged: bool) -> 
             equation, _ = builder.estimate([*others, term])
         except FitError:  # as when a tenth has no event
             continue
-        effect = equation.effects[-1]
-        score = effect({name: grid}) - effect(builder.values).mean()
-        table = {"value": np.exp(grid) if logged else grid, "risk": equation.risk(score, [stratum])}
+        rival = along(equation.competing) if equation.competing else None
+        risk = equation.risk(along(equation), [stratum], rival=rival)
+        table = {"value": np.exp(grid) if logged else grid, "risk": risk}
         tables.append(
             pd.DataFrame({"predictor": name, "stratum": stratum, "coding": coding} | table)
         )
@@ -88,7 +90,7 @@ def _powers(builder: Builder, others: Sequence[Term], name: str) -> Term | None:
 
 
 def influence(builder: Builder, terms: Sequence[Term], se: Floats) -> Floats:
-    """People by coefficients: about how many standard errors each person adds to each."""
-    fits = (Fitter(builder.sample.likelihood, copy).fit(terms) for copy in builder.copies)
+    """DFBETAS, people by coefficients: about how many standard errors each person adds to each."""
+    fits = builder.fits(terms)
     moved = sum(fit.dfbeta() @ fit.to_own_units.T for fit in fits) / len(builder.copies)
     return (moved / se)[:, len(builder.sample.likelihood.start) :]

@@ -6,27 +6,35 @@ from typing import get_args
 
 import numpy as np
 
-from riskcore.analyses.develop import performance, words
+from riskcore.analyses.develop import fallbacks, performance, words
 from riskcore.analyses.develop.columns import Columns, columns_at
 from riskcore.analyses.develop.preparation import check_outcome
+from riskcore.analyses.develop.provenance import fingerprint, outcome_of
+from riskcore.analyses.develop.sample import Sample, commonest_first
 from riskcore.analyses.develop.scores import predictions
 from riskcore.analyses.develop.spec import DevelopSpec, Summary
 from riskcore.analyses.develop.studies import default_times
 from riskcore.core.arrays import Floats
 from riskcore.core.result import Result
 from riskcore.core.spec import duration
+from riskcore.core.words import listed
 from riskcore.errors import SpecError
 from riskcore.io import Loaded
 from riskcore.models.equation import EVERYONE, ModelFile
 
+RARE = 0.01  # the share of people in categories unknown to the model that it will put up with
 
-def validate(spec: DevelopSpec, data: Loaded) -> Generator[str, None, Result[DevelopSpec]]:
-    model = ModelFile.parse(spec.saved_model or "")
+
+def validate(
+    model: ModelFile, spec: DevelopSpec, data: Loaded
+) -> Generator[str, None, Result[DevelopSpec]]:
     _check_settings(spec, model)
     columns = columns_at(data, model.landmark, get_args(Summary))
     _check_columns(columns, model)
+    own_data = fingerprint(columns, model.inputs) == model.fingerprint
     columns, imputes = columns.for_analysis(model.inputs, spec.predictors)
-    values = model.values({name: _recoded(columns, model, name) for name in model.inputs})
+    thin = list(fallbacks.pooled_strata(columns))
+    values = model.values({name: _recoded(columns, model, name, thin) for name in model.inputs})
     sample = replace(
         columns.sample(
             {name: values[name] for name in model.predictors}, model.levels, model.horizon
@@ -37,12 +45,7 @@ def validate(spec: DevelopSpec, data: Loaded) -> Generator[str, None, Result[Dev
     )
     check_outcome(sample)
     if list(model.baseline_risk) != [EVERYONE]:
-        for name, followed in zip(sample.strata, sample.followed, strict=True):
-            if followed and name not in model.baseline_risk:
-                raise SpecError(
-                    f"The model has a baseline risk for the strata {', '.join(model.baseline_risk)}"
-                    f", and none for '{name}'. Give this cohort the same strata."
-                )
+        sample = _with_homes(sample, columns, model)
     times = spec.evaluation.times or (default_times(sample) if model.kind == "cox" else ())
     sample = sample.tied_to(*times, sample.horizon)
     spec = spec.filled(
@@ -57,15 +60,27 @@ def validate(spec: DevelopSpec, data: Loaded) -> Generator[str, None, Result[Dev
     yield "Applying the model"
     copies = predictions(model, sample, sample.complete(np.random.default_rng(spec.seed)))
     judged = yield from performance.judge(copies, spec)
+    outcome = outcome_of(data.spec, columns)
     metrics = performance.metrics_table(
         [performance.metric_rows(judged.scores, sample)], judged.over_time
     )
     return Result(
         spec,
-        words.validated(spec, model, judged.scores),
+        words.validated(spec, model, judged.scores, outcome, own_data),
         {"metrics": metrics, **judged.tables, "ledger": columns.ledger_table()},
-        judged.summary | {"model": model.model_dump(mode="json")},
-        (*performance.cautions(sample), *words.unlike(model, columns.inputs), *columns.notes),
+        judged.summary
+        | {
+            "model": model.model_dump(mode="json"),
+            "outcome": outcome.model_dump(),
+            "own_data": own_data,
+            "fallbacks": thin,
+        },
+        (
+            *thin,
+            *performance.cautions(sample),
+            *words.unlike(model, columns.inputs),
+            *columns.notes,
+        ),
     )
 
 
@@ -112,15 +127,42 @@ def _check_columns(columns: Columns, model: ModelFile) -> None:
             )
 
 
-def _recoded(columns: Columns, model: ModelFile, name: str) -> Floats:
-    """Categories are matched by name, as two cohorts may order them differently."""
+def _with_homes(sample: Sample, columns: Columns, model: ModelFile) -> Sample:
+    """A stratum that is pooled here still gets the model's baseline risk for it, if it has one."""
+    for name, followed in zip(sample.strata, sample.followed, strict=True):
+        if followed and name not in model.baseline_risk:
+            raise SpecError(
+                f"The model has a baseline risk for the strata {', '.join(model.baseline_risk)}"
+                f", and none for '{name}'. Give this cohort the same strata."
+            )
+    cohort = columns.cohort
+    if cohort.stratum is None:
+        return sample
+    hosts = {rare: host for rare, host in columns.hosts.items() if rare not in model.baseline_risk}
+    homes = tuple(hosts.get(name, name) for name in cohort.stratum_names)
+    return replace(sample, home=cohort.stratum[columns.order], homes=homes)
+
+
+def _recoded(columns: Columns, model: ModelFile, name: str, remarks: list[str]) -> Floats:
+    """Categories are matched by name, as two cohorts may order them differently.
+
+    Rare ones that the model does not know count as the commonest, which is added to `remarks`.
+    """
     column, known = columns.inputs[name], model.inputs[name].levels
     if not known:
         return column
-    if unknown := [level for level in columns.levels[name] if level not in known]:
-        raise SpecError(
-            f"'{name}' has the category '{unknown[0]}', which the model does not know. "
-            f"Recode it as one of: {', '.join(known)}."
+    levels = columns.levels[name]
+    usual = levels[commonest_first(column[columns.order], len(levels))[0]]
+    if unknown := [level for level in levels if level not in known]:
+        people = np.isin(column, [levels.index(level) for level in unknown]).sum()
+        if people > RARE * len(column) or usual not in known:
+            raise SpecError(
+                f"'{name}' has the category '{unknown[0]}', which the model does not know. "
+                f"Recode it as one of: {', '.join(known)}."
+            )
+        remarks.append(
+            f"The model does not know '{name}' as {listed(unknown)} ({people:,} of "
+            f"{len(column):,} people), which was pooled with the commonest category, {usual}."
         )
-    codes = np.array([*map(known.index, columns.levels[name]), np.nan])
+    codes = np.array([*(known.index(own if own in known else usual) for own in levels), np.nan])
     return codes[np.nan_to_num(column, nan=-1).astype(int)]

@@ -8,15 +8,23 @@ import numpy as np
 import pandas as pd
 
 from riskcore.analyses.develop import curves, studies
-from riskcore.analyses.develop.preparation import FEW_EVENTS
 from riskcore.analyses.develop.sample import Sample
 from riskcore.analyses.develop.scores import LIMITS, Prediction, pooled, with_r2_d
 from riskcore.analyses.develop.spec import DevelopSpec
 from riskcore.core.cohort import COMPETING
 from riskcore.core.spec import duration
+from riskcore.models.building.prior import FEW_EVENTS
 
 MODEL = "model"  # its name in the `schedule` column
-WHOLE_FOLLOW_UP = ("harrell_c", "royston_d", "r2_d", "schemper_v", "calibration_slope", "delta_c")
+WHOLE_FOLLOW_UP = (
+    "harrell_c",
+    "royston_d",
+    "r2_d",
+    "schemper_v",
+    "calibration_slope",
+    "competing_slope",
+    "delta_c",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,10 +112,16 @@ def cautions(sample: Sample) -> Iterator[str]:
         )
     if 0 < (left := np.count_nonzero(sample.time > sample.horizon)) < 4 * FEW_EVENTS:
         yield f"Those followed beyond the horizon number only {left}. A shorter one is steadier."
-    if competing := np.count_nonzero(sample.status == COMPETING):
+    if (competing := np.count_nonzero(sample.status == COMPETING)) and sample.kind == "logistic":
         yield (
             f"{competing:,} people had a competing event. The logistic model allows for that: its "
             "risk is the chance of having the event first."
+        )
+    elif competing:
+        yield (
+            f"{competing:,} people had a competing event. Risks are judged as the chance of having "
+            "the event first. Hazard ratios, C, D, V and the calibration slope are about the "
+            "event's rate among those still free of both."
         )
     if (sample.weight != 1).any():
         yield "Sampling weights are used throughout, with robust standard errors."

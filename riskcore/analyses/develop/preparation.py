@@ -1,12 +1,11 @@
 """Settle every default, check the settings against the data, and look at the data first."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from riskcore.analyses.develop.build import Builder
+from riskcore.analyses.develop.build import LEAST_EVENTS, Builder
 from riskcore.analyses.develop.columns import Columns, columns_at, default_candidates, sources
 from riskcore.analyses.develop.sample import Sample
 from riskcore.analyses.develop.spec import DevelopSpec
@@ -18,26 +17,28 @@ from riskcore.core.words import listed
 from riskcore.errors import FitError, SpecError
 from riskcore.io import Loaded
 from riskcore.models.building.mfp import most_powers
+from riskcore.models.building.prior import FEW_EVENTS
 from riskcore.models.building.terms import Linear, Term
-from riskcore.models.equation import derive
+from riskcore.models.equation import Kind, derive
 
 MAX_PARAMETERS = 150
 MAX_CELLS = 100_000_000  # people x parameters x imputations: each array of them is 0.8 GB
-FEW_EVENTS = 5
 CORRELATED = 0.7
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
     spec: DevelopSpec  # with the defaults filled in
+    at_risk: Columns  # before anyone was left out for a missing value
     columns: Columns
     builder: Builder
+    replicates: int
     missing: dict[str, Bools]  # by predictor, before anyone was left out for that
 
 
 def prepare(spec: DevelopSpec, data: Loaded) -> Prepared:
     """The same spec and data always give the same imputations."""
-    columns = columns_at(data, spec.predictors.landmark, spec.predictors.features)
+    columns = at_risk = columns_at(data, spec.predictors.landmark, spec.predictors.features)
     candidates = spec.predictors.candidates or default_candidates(columns, spec.transforms)
     candidates = tuple(dict.fromkeys(candidates))
     wanted = dict.fromkeys((*candidates, *spec.added_value.markers, *spec.added_value.replaces))
@@ -49,10 +50,12 @@ def prepare(spec: DevelopSpec, data: Loaded) -> Prepared:
     columns, imputes = columns.for_analysis(needed, spec.predictors)
     transforms = {name: own for name, own in spec.transforms.items() if name in needed}
     values, levels, transforms = derive(columns.inputs, columns.levels, columns.logged, transforms)
-    competing = (columns.cohort.status == COMPETING).any()
-    logistic = spec.model.kind == "logistic" or (spec.model.kind is None and bool(competing))
-    horizon = spec.evaluation.horizon or columns.default_horizon(for_every_group=logistic)
-    if not spec.evaluation.horizon and horizon < (usual := columns.default_horizon(False)):
+    usual_kind: Kind = "logistic" if (columns.cohort.status == COMPETING).any() else "cox"
+    kind = usual_kind if spec.model.kind is None else spec.model.kind
+    horizon = spec.evaluation.horizon
+    if horizon is None:
+        horizon = columns.default_horizon(for_every_group=kind == "logistic")
+    if spec.evaluation.horizon is None and horizon < (usual := columns.default_horizon(False)):
         why = listed([*data.spec.strata, *columns.cohort.ends_differ_by])
         shortened = (
             f"The horizon is {duration(horizon)} rather than {duration(usual)}: the length of "
@@ -62,7 +65,6 @@ def prepare(spec: DevelopSpec, data: Loaded) -> Prepared:
     sample = columns.sample({name: values[name] for name in wanted}, levels, horizon)
     if spec.model.cut_at_horizon:
         sample = sample.cut(sample.horizon)
-    kind = spec.model.kind or ("logistic" if (sample.status == COMPETING).any() else "cox")
     sample = replace(
         sample,
         kind=kind,
@@ -77,7 +79,8 @@ def prepare(spec: DevelopSpec, data: Loaded) -> Prepared:
     builder = replace(builder, copies=sample.complete(np.random.default_rng(spec.seed)))
 
     # The correction's Monte Carlo variance falls with events as it does with resamples.
-    replicates = spec.replicates or int(np.clip(500_000 // informative_events(sample), 25, 200))
+    enough = int(np.clip(500_000 // informative_events(sample), 25, 200))
+    replicates = enough if spec.replicates is None else spec.replicates
     own = {"transforms": spec.transforms | transforms, "replicates": replicates}
     spec = spec.model_copy(update=own).filled(
         data.spec,
@@ -85,7 +88,7 @@ def prepare(spec: DevelopSpec, data: Loaded) -> Prepared:
         model={"kind": kind},
         evaluation={"horizon": sample.horizon, "times": tuple(sorted(set(times)))},
     )
-    return Prepared(spec, columns, builder, missing)
+    return Prepared(spec, at_risk, columns, builder, replicates, missing)
 
 
 def _without_gaps(sample: Sample) -> dict[str, Floats]:
@@ -120,12 +123,6 @@ def _check_names(
 
 
 def check_outcome(sample: Sample) -> None:
-    if sample.kind == "cox" and (competing := np.count_nonzero(sample.status == COMPETING)):
-        raise SpecError(
-            f"{competing:,} people have a competing event. A Cox model would give the risk in a "
-            "world without it, which is too high. Use a logistic model, which allows for competing "
-            "events, or take out the cohort's competing codes to count them as censored."
-        )
     if problem := sample.outcomes.problem:
         raise SpecError(
             f"{problem} The horizon is {duration(sample.horizon)}, and the longest follow-up "
@@ -142,10 +139,7 @@ def _parameters(builder: Builder, term: Term) -> int:
 
 def informative_events(sample: Sample) -> int:
     """For a logistic model, the smaller of the two outcome groups."""
-    events = int(sample.event.sum())
-    if sample.kind == "cox":
-        return events
-    return min(events, int(np.count_nonzero(sample.outcomes.control_weight)))
+    return min(int(outcome.sum()) for outcome in sample.informative)
 
 
 def _check_size(builder: Builder, copies: int) -> None:
@@ -159,7 +153,7 @@ def _check_size(builder: Builder, copies: int) -> None:
             f"The candidates need {total} parameters ({largest}), and the limit is "
             f"{MAX_PARAMETERS}. Choose fewer, or merge categories."
         )
-    if events < max(2 * total, FEW_EVENTS):
+    if events < max(LEAST_EVENTS * total, FEW_EVENTS):
         raise FitError(
             f"Too few events: {events} for {total} candidate parameters ({largest}). No model "
             "can be trusted with under two events each, and ten are advised. Choose fewer "
@@ -196,18 +190,3 @@ def correlated_pairs(builder: Builder) -> pd.DataFrame:
     high = zip(*np.nonzero(np.triu(np.abs(r) >= CORRELATED, 1)), strict=True)
     pairs = sorted(((names[i], names[j], r[i, j]) for i, j in high), key=lambda p: -abs(p[2]))
     return pd.DataFrame(pairs, columns=["first", "second", "correlation"])
-
-
-def thin_categories(builder: Builder) -> Iterator[str]:
-    sample = builder.sample
-    for name in builder.candidates:
-        column = builder.copies[0][name]
-        values, level = np.unique(column, return_inverse=True)
-        events = np.bincount(level, sample.event).astype(int)
-        if (name in sample.levels or len(values) == 2) and events.min() < FEW_EVENTS:
-            value = values[events.argmin()]
-            label = sample.levels[name][int(value)] if name in sample.levels else f"{value:g}"
-            yield (
-                f"Events are too few to estimate the effect of '{name}' well: {events.min()} "
-                f"where it is {label}. Consider merging categories, or leaving it out."
-            )

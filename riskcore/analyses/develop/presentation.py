@@ -1,43 +1,68 @@
 """A built model as a file and as tables of coefficients."""
 
-from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from riskcore.analyses.develop.columns import sources
-from riskcore.analyses.develop.points import nomogram, points_score
+from riskcore.analyses.develop.columns import Columns, sources
 from riskcore.analyses.develop.preparation import Prepared
-from riskcore.analyses.develop.scores import Prediction, pooled
-from riskcore.models.equation import Equation, Input, ModelFile
+from riskcore.analyses.develop.provenance import fingerprint, outcome_of
+from riskcore.models.equation import FEW_VALUES, Equation, Input, ModelFile
 from riskcore.models.imputation import Pooled
 
+T = TypeVar("T")
 
-def model_file(prepared: Prepared, equation: Equation, shrinkage: float = 1.0) -> ModelFile:
+
+def model_file(
+    prepared: Prepared, equation: Equation, shrinkage: float, rival_shrinkage: float
+) -> ModelFile:
     spec, columns, builder = prepared.spec, prepared.columns, prepared.builder
     sample, needed = builder.sample, sources(equation.predictors, spec.transforms)
-    if shrinkage != 1:
-        equation = builder.shrunken(equation, shrinkage)
-    inputs = {}
-    for name, column in columns.inputs.items():
-        if name in needed:
-            marks = np.nanquantile(column, [0.01, 0.5, 0.99], method="nearest")
-            low, typical, high = (float(f"{mark:.4g}") for mark in marks)
-            levels, log = columns.levels.get(name, ()), name in columns.logged
-            inputs[name] = Input(levels=levels, log=log, low=low, typical=typical, high=high)
-    followed = np.compress(sample.followed, sample.strata)
+    if (shrinkage, rival_shrinkage) != (1, 1):
+        equation = builder.shrunken(equation, shrinkage, rival_shrinkage)
+    inputs = {name: _input(columns, name) for name in columns.inputs if name in needed}
+
+    def by_stratum(baselines: dict[str, T]) -> dict[str, T]:
+        known = {str(name): baselines[name] for name in np.compress(sample.followed, sample.strata)}
+        return known | {rare: known[host] for rare, host in columns.hosts.items() if host in known}
+
+    if competing := equation.competing:
+        own = {"hazards": by_stratum(competing.hazards), "shrinkage": rival_shrinkage}
+        competing = competing.model_copy(update=own)
     return ModelFile(
         format="riskcore model",
-        format_version=1,
+        format_version=2,
+        outcome=outcome_of(spec.cohort, columns),
+        fingerprint=fingerprint(prepared.at_risk, inputs),
         kind=equation.kind,
         effects=equation.effects,
         centre=equation.centre,
-        baseline_risk={str(name): equation.baseline_risk[name] for name in followed},
+        baseline_risk=by_stratum(equation.baseline_risk),
+        competing=competing,
         horizon=sample.horizon,
         landmark=columns.landmark,
         shrinkage=shrinkage,
         inputs=inputs,
         transforms={name: own for name, own in spec.transforms.items() if name in needed},
+    )
+
+
+def _input(columns: Columns, name: str) -> Input:
+    x, levels = columns.inputs[name], columns.levels.get(name, ())
+    marks = np.nanquantile(x, [0.01, 0.5, 0.99], method="nearest")
+    low, typical, high = (float(f"{mark:.4g}") for mark in marks)
+    seen, people = np.unique(x[~np.isnan(x)].round(10), return_counts=True)
+    # The mean, SD or change of a code can take values that nobody here happens to have.
+    summary = columns.landmark and name.endswith((":mean", ":sd", ":change"))
+    is_code = not levels and not summary and len(seen) <= FEW_VALUES
+    return Input(
+        levels=levels,
+        log=name in columns.logged,
+        values=tuple(seen) if is_code else (),
+        low=low,
+        typical=seen[people.argmax()] if levels or is_code else typical,
+        high=high,
     )
 
 
@@ -63,19 +88,3 @@ def coefficients(prepared: Prepared, equation: Equation, pooled: Pooled) -> pd.D
             "missing_information": pooled.missing_information,
         }
     )
-
-
-def c_index(copies: Sequence[Prediction]) -> pd.DataFrame:
-    found = (copy.c() for copy in copies)
-    return pooled([{"harrell_c": (c, float(influence @ influence))} for c, influence in found])
-
-
-def by_hand(prepared: Prepared, model: ModelFile) -> dict[str, pd.DataFrame]:
-    """The points score with its own C, and the nomogram, where the model allows them."""
-    builder = prepared.builder
-    tables: dict[str, pd.DataFrame] = {}
-    if found := points_score(model, builder.sample, builder.copies, builder.values):
-        tables |= found[0] | {"points_c": c_index(found[1]).reset_index()}
-    if (rulers := nomogram(model, builder.sample, builder.values)) is not None:
-        tables["nomogram"] = rulers
-    return tables

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from riskcore.core.arrays import Bools, Floats, Ints
-from riskcore.core.cohort import COMPETING, EVENT, SAME_TIME
+from riskcore.core.cohort import CENSORED, COMPETING, EVENT, SAME_TIME
 from riskcore.errors import FitError
 from riskcore.metrics.concordance import members
 from riskcore.metrics.ipcw import IPCWOutcomes
@@ -34,6 +34,8 @@ class Sample:
     imputations: int = 10
     group: Ints | None = None  # within strata, who shares a censoring curve
     groups: tuple[str, ...] = ()
+    home: Ints | None = None  # whose baseline risk each person gets, if not their stratum's
+    homes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.time)
@@ -46,6 +48,7 @@ class Sample:
             weight=self.weight[rows],
             stratum=self.stratum[rows],
             group=None if self.group is None else self.group[rows],
+            home=None if self.home is None else self.home[rows],
             values={name: column[rows] for name, column in self.values.items()},
         )
 
@@ -62,7 +65,8 @@ class Sample:
 
     def resampled_rows(self, rng: np.random.Generator) -> Ints:
         """People drawn with replacement, each stratum keeping its size."""
-        drawn = [rng.choice(rows, len(rows)) for rows in self.members.values()]
+        strata = (self.members[code] for code in self.largest_first if code in self.members)
+        drawn = [rng.choice(rows, len(rows)) for rows in strata]
         return np.sort(np.concatenate(drawn))
 
     def complete(self, rng: np.random.Generator) -> list[Values]:
@@ -70,14 +74,41 @@ class Sample:
         X = np.column_stack(list(self.values.values()))
         if not np.isnan(X).any():
             return [self.values]
-        strata = self.stratum[:, None] == np.arange(1, len(self.strata))
+        strata = self.stratum[:, None] == self.largest_first[1:]
         known = [outcome_columns(self.time, self.status), strata, self.weight]
         if self.kind == "logistic":
             known.append(self.event)
         outcome = np.column_stack(known)
         categories = [len(self.levels.get(name, ())) for name in self.values]
+        # Which donor is drawn depends on how categories are numbered, so not by their names.
+        codes = {j: commonest_first(X[:, j], count) for j, count in enumerate(categories) if count}
+        X = _renumbered(X, {j: order.argsort() for j, order in codes.items()})
         drawn = (draw_missing(X, categories, rng, outcome) for _ in range(self.imputations))
-        return [dict(zip(self.values, np.ascontiguousarray(d.T), strict=True)) for d in drawn]
+        columns = (np.ascontiguousarray(_renumbered(copy, codes).T) for copy in drawn)
+        return [dict(zip(self.values, copy, strict=True)) for copy in columns]
+
+    @cached_property
+    def largest_first(self) -> Ints:
+        """The strata, in an order that does not depend on their names."""
+        return commonest_first(self.stratum, len(self.strata))
+
+    @cached_property
+    def competes(self) -> bool:
+        """Whether a Cox model needs a second one, for competing events before the horizon."""
+        early = self.time <= self.horizon
+        return self.kind == "cox" and bool((early & (self.status == COMPETING)).any())
+
+    @cached_property
+    def rival(self) -> "Sample":
+        """With the competing event as the event, and the event as censoring."""
+        return replace(self, status=np.where(self.status == COMPETING, EVENT, CENSORED))
+
+    @cached_property
+    def informative(self) -> list[Bools]:
+        """The outcomes whose number limits what can be learned: a logistic model needs both."""
+        if self.kind == "cox":
+            return [self.event]
+        return [self.event, ~self.event & ((self.time > self.horizon) | (self.status > 0))]
 
     @cached_property
     def members(self) -> dict[int, Ints]:
@@ -142,22 +173,36 @@ class Sample:
         return LogisticLikelihood(event, weight, np.tile(self.stratum, copies), count)
 
     def _need_both_outcomes(self) -> None:
-        competing = (self.status == COMPETING).any()
         if ended := self.ended:
             raise FitError(
                 f"Nobody in {ended[0]} is followed beyond the horizon, or too few for a logistic "
-                f"model. Choose a shorter horizon{'' if competing else ', or the Cox model'}."
+                "model. Choose a shorter horizon, or the Cox model."
                 + " Or leave that column out, if the model can do without it."
                 * bool(self.groups)
             )
         if problem := self.outcomes.problem:
             raise FitError(problem)
-        controls = ~self.event & ((self.time > self.horizon) | (self.status > 0))
+        _, controls = self.informative
         for stratum, rows in self.members.items():
             where = f" in the stratum '{self.strata[stratum]}'" if len(self.strata) > 1 else ""
             if not (self.event[rows].any() and controls[rows].any()):
                 raise FitError(
                     f"By the horizon, {'everyone' if self.event[rows].any() else 'nobody'}{where} "
-                    "has had the event. Change the horizon, or merge strata."
-                    + ("" if competing else " The Cox model would do too.")
+                    "has had the event. Change the horizon, or merge strata. The Cox model would "
+                    "do too."
                 )
+
+
+def commonest_first(codes: Floats | Ints, count: int) -> Ints:
+    """The codes from 0 to `count` by falling frequency, and then in the order they are met."""
+    seen = codes[~np.isnan(codes)].astype(np.intp)
+    first = np.full(count, len(seen))
+    np.minimum.at(first, seen, np.arange(len(seen)))
+    return np.lexsort([first, -np.bincount(seen, minlength=count)])
+
+
+def _renumbered(X: Floats, new_codes: dict[int, Ints]) -> Floats:
+    """Changes X in place. A gap stays a gap."""
+    for j, new in new_codes.items():
+        X[:, j] = np.append(new, np.nan)[np.nan_to_num(X[:, j], nan=-1).astype(np.intp)]
+    return X

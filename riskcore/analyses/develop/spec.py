@@ -54,7 +54,7 @@ class BuildSpec(Spec, frozen=True):
         default=None,
         title="Kind of model",
         description="Cox uses the time to the event; logistic, whether it came by the horizon. "
-        "By default Cox, or logistic if the cohort has competing events.",
+        "By default Cox, or logistic if the cohort has competing events. Both allow for those.",
     )
     selection: Strategy = Field(
         default="none",

@@ -35,12 +35,16 @@ def default_times(sample: Sample) -> tuple[float, ...]:
 def v_variances(
     prediction: Prediction, parts: Sequence[Part], rng: np.random.Generator
 ) -> Iterator[Floats | None]:
-    """A jackknife over random groups of people; yields None until the last. V grows with the
-    size of the coefficients, so their common scale is refitted each time."""
+    """The delete-a-group jackknife: (g - 1) times the variance of the g estimates that each leave
+    out a random group of people. Yields None until the last.
+
+    V grows with the size of the coefficients, so their common scale is refitted each time.
+    """
     sample, score = prediction.sample, prediction.score
     groups = 40 if len(sample) <= 20_000 else 10
     group = np.empty(len(sample), dtype=int)
-    group[np.lexsort([rng.random(len(sample)), sample.stratum])] = np.arange(len(sample)) % groups
+    stratum = sample.largest_first.argsort()[sample.stratum]
+    group[np.lexsort([rng.random(len(sample)), stratum])] = np.arange(len(sample)) % groups
     follow_up = np.array([sample.time[rows].max() for rows in sample.members.values()])
     left_out = []
     for k in range(min(groups, len(sample))):

@@ -1,4 +1,8 @@
-"""The multivariable fractional polynomial procedure of Royston and Sauerbrei."""
+"""Multivariable fractional polynomials (MFP; Royston & Altman 1994, Sauerbrei & Royston 1999).
+
+FP1 is b x^p and FP2 is b1 x^p1 + b2 x^p2, with x^0 = ln x. The closed test sets the best FP2
+against nothing (4 df), a line (3 df) and the best FP1 (2 df).
+"""
 
 from collections.abc import Collection
 from itertools import combinations_with_replacement, cycle, islice
@@ -76,7 +80,7 @@ def _closed_test(
     df = 2 * degree or plain.df - without.df
     moves = []
 
-    def enough(simpler: Fit, than: str, df: int) -> bool:
+    def enough(simpler: Fit, than: str, df: float) -> bool:
         chi_square = fitter.chi_square(flexible, simpler, term.name)
         moves.append(Move(f"tested against {than}", term.name, chi_square, df))
         return p_value(chi_square, df) > alpha

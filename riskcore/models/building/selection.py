@@ -10,15 +10,18 @@ from scipy.special import chdtrc
 from riskcore.models.building.fitter import Fit, Fitter
 from riskcore.models.building.terms import Interaction, Term
 
-Merit = Callable[[float, int], float]  # of a chi-square and its df; a term stays when it is >= 0
+NO_DF = 0.05  # with less, the prior and not the data decides a term, and there is nothing to test
+
+Merit = Callable[[float, float], float]  # of a chi-square and its df; a term stays when it is >= 0
 
 
-def p_value(chi_square: float, df: int) -> float:
-    return float(chdtrc(df, chi_square)) if df > 0 else 1.0
+def p_value(chi_square: float, df: float) -> float:
+    return float(chdtrc(df, chi_square)) if df > NO_DF else 1.0
 
 
-def by_aic(chi_square: float, df: int) -> float:
-    return chi_square - 2 * df if df > 0 else -np.inf
+def by_aic(chi_square: float, df: float) -> float:
+    """Akaike's criterion, AIC = -2 loglik + 2 df: by how much the term lowers it."""
+    return chi_square - 2 * df if df > NO_DF else -np.inf
 
 
 def by_p(alpha: float) -> Merit:
@@ -29,7 +32,7 @@ class Move(NamedTuple):
     action: str
     term: str
     chi_square: float
-    df: int
+    df: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +50,8 @@ def protected(terms: Collection[Term], forced: Collection[str]) -> set[str]:
 def backward(
     fitter: Fitter, full: Fit, merit: Merit, forced: Collection[str] = (), retest: bool = True
 ) -> Selection:
-    """Drop the weakest term until all earn their place, then give the dropped another chance."""
+    """Backward elimination: drop the weakest term until all earn their place, then give the
+    dropped another chance (Royston et al. 2009)."""
     fit, moves, seen = full, [], set()
     while True:
         while found := _weakest(fitter, fit, merit, forced):

@@ -70,6 +70,8 @@ class Steps(_OfOne, frozen=True):
 
 
 class Spline(_OfOne, frozen=True):
+    """A restricted cubic spline: cubic between the knots, and straight beyond the outer two."""
+
     coding: Literal["spline"] = "spline"
     knots: tuple[float, ...] = Field(min_length=3)
 

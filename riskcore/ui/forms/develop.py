@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 from pydantic import ValidationError
 
-from riskcore.analyses.develop import DevelopSpec
+from riskcore.analyses.develop import DevelopSpec, words
 from riskcore.analyses.develop.columns import Columns, columns_at, default_candidates
 from riskcore.analyses.develop.report.common import STRATEGIES
 from riskcore.analyses.develop.spec import AddedValueSpec
@@ -67,7 +67,11 @@ def _saved_model(start: DevelopSpec) -> DevelopSpec | None:
     saved = st.session_state["develop.saved"]
     if saved:
         model = ModelFile.parse(saved)
-        st.caption(kit.plain(f"In use: the model of {listed(model.predictors)}."))
+        st.caption(
+            kit.plain(
+                f"In use: the model of {words.event(model)}, from {listed(model.predictors)}."
+            )
+        )
     if saved != start.saved_model:
         start = DevelopSpec(cohort=start.cohort)
     missing = kit.choice(start.predictors, "missing", MISSING)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import streamlit as st
 
-from riskcore.analyses.develop import on_demand
+from riskcore.analyses.develop import on_demand, words
 from riskcore.analyses.develop.report import building, files, performance, use
 from riskcore.analyses.develop.report.common import Developed, model_of, within
 from riskcore.errors import RiskcoreError
@@ -87,7 +87,7 @@ def _use(result: Developed) -> None:
 
 def _calculator(model: ModelFile, span: str, strata: str) -> None:
     st.header("Calculator", anchor=False)
-    person: dict[str, float | str] = {}
+    person: dict[str, float | str | None] = {}
     stratum, unusual = EVERYONE, []
     with st.container(horizontal=True):
         if EVERYONE not in model.baseline_risk:
@@ -100,19 +100,29 @@ def _calculator(model: ModelFile, span: str, strata: str) -> None:
                 kept = kit.keep(key, own.levels[int(own.typical)])
                 person[name] = st.selectbox(label, own.levels, width=170, **kept)
                 continue
+            if own.values:
+                kept = kit.keep(f"{key}.{own.values}", own.typical)
+                person[name] = st.selectbox(
+                    label, own.values, format_func="{:g}".format, width=170, **kept
+                )
+                continue
             usual = f"98% of the people had {own.low:g} to {own.high:g}."
             person[name] = value = st.number_input(
                 label,
+                value=None,  # or a cleared box would count as 0
                 step=1.0,
                 format="%g",
                 help=usual,
                 width=170,
                 **kit.keep(key, own.typical, stays=True),
             )
-            if not own.low <= value <= own.high:
+            if value is not None and not own.low <= value <= own.high:
                 unusual.append(f"{name} ({own.low:g} to {own.high:g})")
     try:
-        st.metric(f"Risk {span}", use.risk_text(model.predict(person, stratum)))
+        st.metric(
+            kit.plain(f"Risk of {words.event(model)} {span}"),
+            use.risk_text(model.predict(person, stratum)),
+        )
     except RiskcoreError as error:
         kit.problem(error)
     if unusual:

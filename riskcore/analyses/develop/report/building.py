@@ -51,9 +51,14 @@ def candidates(result: Developed) -> Iterator[Exhibit]:
 
 
 def effects(result: Developed) -> Iterator[Exhibit]:
-    model, table = model_of(result), result["coefficients"]
-    if table.empty:
-        return
+    if len(table := result["coefficients"]):
+        yield _effects(result, table, "Effects of the predictors")
+    if (rival := result.tables.get("competing_coefficients")) is not None:
+        yield _effects(result, rival, "Their effects on the competing event")
+
+
+def _effects(result: Developed, table: pd.DataFrame, title: str) -> Exhibit:
+    model = model_of(result)
     curves = (term for term in model.terms if isinstance(term, Spline | Powers))
     curved = [label for term in curves for label in term.labels({})]
     has_ratio = ~table.term.isin(curved)
@@ -76,7 +81,7 @@ def effects(result: Developed) -> Iterator[Exhibit]:
         caption += " A curve has no single ratio: see its shape."
     if result.spec.model.selection != "none":
         caption += " The intervals ignore that the terms were picked from these data."
-    yield Exhibit("Effects of the predictors", caption, table=shown)
+    return Exhibit(title, caption, table=shown)
 
 
 def _ratio(row: pd.Series) -> str:
@@ -130,7 +135,7 @@ def choices(result: Developed) -> Iterator[Exhibit]:
                 "Predictor": moves.term,
                 "Step": moves.action,
                 "Chi-square": moves.chi_square.round(2),
-                "Degrees of freedom": moves.df,
+                "Degrees of freedom": moves.df.round(1),
                 "P": moves.p.map(p_text),
             }
         )

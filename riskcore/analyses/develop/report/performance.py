@@ -25,6 +25,7 @@ MEASURES = {
     "harrell_c": ("C", "0.5 is chance, 1 is perfect"),
     "auc": ("AUC at the horizon", "0.5 is chance, 1 is perfect"),
     "calibration_slope": ("Calibration slope", "Under 1: risks too extreme"),
+    "competing_slope": ("Slope for the competing event", "Under 1: its model too extreme"),
     "calibration_in_the_large": ("Calibration in the large", "Over 0: risks too low"),
     "oe_ratio": ("Observed / expected", "Over 1: risks too low"),
     "brier": ("Brier score", "Lower is better"),
@@ -153,26 +154,37 @@ def by_study(result: Developed) -> Iterator[Exhibit]:
 
 
 def marker_answer(result: Developed) -> str:
-    spec, gains, test = (
-        result.spec.added_value,
-        overall(result, WITH),
-        result["marker_tests"].iloc[0],
+    """An added marker is judged by its likelihood ratio. A replacement makes two models that are
+    not nested, so it is judged by the interval of the change in C."""
+    spec, gains = result.spec.added_value, overall(result, WITH)
+    test, corrected = result["marker_tests"].iloc[0], "delta_c_corrected" in gains.index
+    change = gains.loc["delta_c_corrected" if corrected else "delta_c"]
+    changes = (
+        f"changes C by {with_limits(change)}, {'after' if corrected else 'before'} allowing for "
+        "overfitting."
     )
-    corrected = "delta_c_corrected" in gains.index
-    change = with_limits(gains.loc["delta_c_corrected" if corrected else "delta_c"])
-    how = (
-        f"Using {test.adding} in place of {', '.join(spec.replaces)}"
-        if spec.replaces
-        else f"Adding {test.adding}"
-    )
-    evidence = (
-        "There is evidence" if test.p < result.spec.model.alpha else "There is no clear evidence"
-    )
+    if spec.replaces:
+        verdict = "These data cannot tell which of the two models ranks people better."
+        if change.lower > 0 or change.upper < 0:
+            verdict = f"The model ranks people {'better' if change.lower > 0 else 'worse'} for it."
+        return f"Using {test.adding} in place of {', '.join(spec.replaces)} {changes} {verdict}"
+    evidence = "evidence" if test.p < result.spec.model.alpha else "no clear evidence"
     return (
-        f"{how} changes C by {change}, {'after' if corrected else 'before'} allowing for "
-        f"overfitting. {evidence} that it tells more than the other predictors do (likelihood "
-        f"ratio test, {p_is(test.p)})."
+        f"Adding {test.adding} {changes} There is {evidence} that it adds to what the other "
+        f"predictors tell (likelihood ratio test, {p_is(test.p)})."
     )
+
+
+def _how_to_decide(result: Developed) -> str:
+    advice = "Go by that test: the NRI tends to flatter a useless marker."
+    if result.spec.added_value.replaces:
+        advice = (
+            "Go by that interval: each likelihood ratio above says only what one adds to a model "
+            "that has the other."
+        )
+    if "shrinkage" in result.summary:
+        return f"{advice} The intervals allow for refitting both models."
+    return f"{advice} The NRI and IDI get intervals only from the check for overfitting."
 
 
 def marker(result: Developed) -> Iterator[Exhibit]:
@@ -188,14 +200,13 @@ def marker(result: Developed) -> Iterator[Exhibit]:
     )
     ratios = " ".join(
         f"Likelihood ratio for {test.adding}, given all the rest: {test.chi_square:.2f} on "
-        f"{test.df} df, {p_is(test.p)}."
+        f"{round(test.df, 1):g} df, {p_is(test.p)}."
         for test in tests.itertuples()
     )
     yield Exhibit("The two models", ratios, table=shown)
     yield Exhibit(
         "What the marker adds",
-        f"{marker_answer(result)} Go by that test: for a useless marker, the intervals here are "
-        "unreliable and the NRI tends to flatter.",
+        f"{marker_answer(result)} {_how_to_decide(result)}",
         table=measures(overall(result, WITH), GAINS, "In these data"),
     )
     table = result["reclassification"]

@@ -1,23 +1,32 @@
 """The methods, assumptions and limits of a `develop` study, from its actual settings."""
 
-from riskcore.analyses.develop import DevelopSpec
-from riskcore.analyses.develop.report.common import Developed, within
+from riskcore.analyses.develop import DevelopSpec, words
+from riskcore.analyses.develop.report.common import Developed, model_of, within
 from riskcore.core.spec import duration
+from riskcore.models.equation import SLICES
 
 
 def methods(result: Developed) -> dict[str, str]:
-    spec, summary = result.spec, result.summary
+    spec, summary, model = result.spec, result.summary, model_of(result)
     cox, built = spec.model.kind == "cox", spec.saved_model is None
     start = spec.predictors.landmark
     when = f"those still at risk {duration(start)} after entry" if start else "entry"
     strata = f", stratified by {' and '.join(spec.cohort.strata)},"
     kind = f"Cox model ({spec.model.ties.capitalize()} ties)" if cox else "logistic model"
     steps = [
-        f"A {kind}{strata if spec.cohort.strata and built else ''} for the event {within(result)} "
-        f"of {when if not start else 'the landmark, among ' + when} was "
+        f"A {kind}{strata if spec.cohort.strata and built else ''} for {words.event(model)} "
+        f"{within(result)} of {when if not start else 'the landmark, among ' + when} was "
         f"{'developed' if built else 'validated unchanged'} in {summary['people']:,} people with "
         f"{summary['events']:,} events."
     ]
+    if not built:
+        steps.append(f"The event in this cohort was {summary['outcome']['event']}.")
+        steps += ["These were the data that it was built on."] * summary["own_data"]
+    if model.competing:
+        steps.append(
+            "The competing event had a second cause-specific Cox model with the same terms, and "
+            f"risks were cumulative incidences, summed over {SLICES} slices of the horizon."
+        )
     if summary["imputations"]:
         steps.append(
             f"Missing values were imputed {summary['imputations']} times by chained equations with "
@@ -28,6 +37,7 @@ def methods(result: Developed) -> dict[str, str]:
         steps.append("People with every predictor measured were analysed.")
     if built:
         steps += _building(spec, bool(summary["imputations"]))
+    steps += summary["fallbacks"]
     if summary["censored_before_horizon"]:
         used = "Measures at the horizon" if cox else "The fit and the measures"
         steps.append(f"{used} used inverse probability of censoring weights.")
@@ -35,14 +45,26 @@ def methods(result: Developed) -> dict[str, str]:
         steps.append("People were weighted by their sampling weights, with robust standard errors.")
     if "shrinkage" in summary:
         steps.append(
-            f"Optimism was taken from {summary['resamples']} bootstrap "
-            "resamples, in each of which every step was repeated."
+            f"Optimism was taken by Harrell's bootstrap from {summary['resamples']} resamples, in "
+            "each of which every step was repeated."
         )
-        if (factor := summary["model"]["shrinkage"]) != 1:
+        if spec.added_value.markers:
             steps.append(
-                f"The coefficients were shrunk by the corrected calibration slope, {factor:.3f}, "
+                "The marker's gains have bootstrap standard errors, with both models refitted in "
+                "each resample."
+            )
+        if factors := words.shrunk_by(model):
+            steps.append(
+                f"The coefficients were shrunk by the corrected calibration slope, {factors}, "
                 "and the baseline risk was re-estimated."
             )
+    elif spec.added_value.markers:
+        steps.append(
+            "Without a bootstrap, the NRI and IDI have no intervals, and those of the changes in "
+            "C and Brier score hold the risks fixed."
+        )
+    if model.competing and {"points", "nomogram"} & result.tables.keys():
+        steps.append("Points approximate the cumulative incidence by one sum, by least squares.")
     assumptions = [
         "Within a stratum, censoring is unrelated to a person's risk.",
         "Hazards are proportional over the whole follow-up." * cox,
@@ -50,7 +72,8 @@ def methods(result: Developed) -> dict[str, str]:
     ]
     limits = (
         "Internal validation speaks only for people like these: validate the model on another "
-        "cohort before it guides care. Intervals treat the model as fixed in advance."
+        "cohort before it guides care. Intervals for its performance treat the model as fixed in "
+        "advance."
         if built
         else "The results hold for this cohort, with predictors measured as in the model's own."
     )
