@@ -15,56 +15,23 @@ from riskcore.analyses.develop import on_demand, report
 from riskcore.analyses.develop.report.common import model_of
 from riskcore.analyses.develop.report.use import equation_lines
 from riskcore.errors import RiskcoreError
-from riskcore.io import CohortSpec, examples, from_frames, load
+from riskcore.io import examples, load
 from riskcore.models import fit_cox
+from tests.developing import (
+    FIVE,
+    breast,
+    coefficients,
+    cohort,
+    metric,
+    points_from,
+    risks,
+    run,
+    simulated,
+    validate,
+)
 from tests.support import ROOT, dataset, gbsg, reference, shared
 
-FIVE = ("age", "grade", "lognodes", "logpgr", "hormon")
 EIGHT = ("age", "meno", "size", "grade", "lognodes", "logpgr", "loger", "hormon")
-YEARS_5 = 1825 / 365.25
-
-
-def cohort(frame, fixed, **roles):
-    outcome = {"end_time": "time", "status": "status", "event_codes": (1,)}
-    return from_frames(CohortSpec(fixed=tuple(fixed), **outcome | roles), frame)
-
-
-def breast(fixed=FIVE, frame=None, **roles):
-    frame = gbsg() if frame is None else frame
-    return cohort(frame, fixed, end_time="rfstime", time_unit="days", **roles)
-
-
-def run(data, horizon=YEARS_5, **settings):
-    """Without the bootstrap, unless `replicates` is given."""
-    validation = "bootstrap" if "replicates" in settings else "apparent"
-    evaluation = {"horizon": horizon, "validation": validation} | settings.pop("evaluation", {})
-    return riskcore.run({"analysis": "develop", "evaluation": evaluation, **settings}, data)
-
-
-def validate(built, data):
-    return run(data, None, saved_model=report.files(built)["model.json"])
-
-
-def metric(result, name, column="estimate"):
-    return result["metrics"].query("metric == @name")[column].iloc[0]
-
-
-def coefficients(result, column="estimate"):
-    return result["coefficients"].set_index("term")[column]
-
-
-def risks(result, frame, stratum=None):
-    model = model_of(result)
-    people = frame.to_dict("records")
-    return np.array([model.predict(p, str(p[stratum]) if stratum else "everyone") for p in people])
-
-
-def simulated(n, seed=0, effects=(0.7, 0.4, 0)):
-    rng = np.random.default_rng(seed)
-    frame = pd.DataFrame(rng.normal(size=(n, len(effects)))).add_prefix("x")
-    onset = rng.exponential(12 * np.exp(-frame.to_numpy() @ effects))
-    end = rng.uniform(2, 12, n)
-    return frame.assign(time=np.minimum(onset, end), status=1 * (onset < end))
 
 
 def pima(part):
@@ -275,8 +242,7 @@ def test_points_and_nomogram_agree_with_the_equation():
     assert read == pytest.approx(model_of(result).predict(values), abs=1e-4)
     total = 0
     for name, bands in result["points"].groupby("predictor"):
-        lows = [-np.inf if v.startswith("under") else float(v.split()[0]) for v in bands.value]
-        total += bands.points.to_numpy()[np.searchsorted(lows, d[name], side="right") - 1]
+        total += points_from(bands, d[name])
     own = run(breast(["total"], d.assign(total=total)))
     assert result["points_c"].estimate[0] == pytest.approx(metric(own, "harrell_c"))
     by_points = result["points_risk"].risk.to_numpy()[total]
@@ -338,8 +304,6 @@ def test_competing_events_get_a_logistic_model_of_the_cumulative_incidence():
     data, rate = cohort(frame, ["x"], competing_codes=(2,)), np.array([0.1, 0.2])
     truth = rate / (rate + 0.2) * (1 - np.exp(-5 * (rate + 0.2)))
     assert risks(run(data, 5), pd.DataFrame({"x": [0, 1]})) == pytest.approx(truth, abs=0.015)
-    with pytest.raises(RiskcoreError, match="competing event.*too high"):
-        run(data, 5, model={"kind": "cox"})
 
 
 @pytest.mark.parametrize("kind", ["cox", "logistic"])
@@ -450,7 +414,7 @@ def test_correlated_candidates_and_thin_categories_are_named():
     frame["rare"] = 1 * frame.index.isin([*frame.index[frame.status == 1][:2], 100, 101, 102])
     notes = " ".join(run(cohort(frame, ["x0", "twin", "rare"])).notes)
     assert "'x0' and 'twin' are highly correlated" in notes
-    assert "too few to estimate the effect of 'rare'" in notes
+    assert "under 5 events where 'rare' is 1" in notes
 
 
 @pytest.mark.parametrize(
@@ -480,11 +444,12 @@ def test_correlated_candidates_and_thin_categories_are_named():
             "holds categories",
         ),
         (["x0"], {"saved_model": "[1"}, "not a riskcore model file"),
-        (["x0"], {"saved_model": '{"format": "riskcore model", "format_version": 2}'}, "Upgrade"),
+        (["x0"], {"saved_model": '{"format": "riskcore model", "format_version": 3}'}, "Upgrade"),
     ],
 )
 def test_bad_data_and_settings_get_a_message_that_names_the_cause(fixed, settings, message):
-    frame = simulated(200).eval("both = x0 + x1\nsame = 3\nspared = 1 * (status == 0 and x2 > 1)")
+    frame = simulated(200).eval("both = x0 + x1\nsame = 3")
+    frame["spared"] = frame.x2.where((frame.status == 0) & (frame.x2 > 1), 0)
     frame["site"] = [f"site {i % 20}" for i in range(200)]
     with pytest.raises(RiskcoreError, match=message):
         run(cohort(frame, fixed), **settings)
@@ -521,7 +486,8 @@ def test_a_bootstrap_that_mostly_fails_leaves_the_apparent_result_and_says_why()
     frame = simulated(300)
     ill, well = frame.index[frame.status == 1], frame.index[frame.status == 0]
     for j in range(5):  # each has a single event, which a third of the resamples miss
-        frame[f"rare{j}"] = 1 * frame.index.isin([ill[j], *well[10 * j : 10 * j + 10]])
+        exposed = frame.index.isin([ill[j], *well[10 * j : 10 * j + 10]])
+        frame[f"rare{j}"] = exposed * (1 + frame.index / 300)  # a dose, so not a category
     result = run(cohort(frame, frame.filter(like="rare")), replicates=12)
     assert "before any allowance" in result.answer and "shrinkage" not in result.summary
     assert re.search("overfitting could not be measured.*'rare.'", result.notes[0])

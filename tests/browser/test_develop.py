@@ -40,9 +40,12 @@ def test_a_study_file_gives_every_tab_and_a_model_that_loads_back(tab):
     person = {name: own.typical for name, own in model.inputs.items()} | {"bili": 8}
     assert f"{model.predict(person, 'f'):.1%}" in tab.fill("bili", 8).text()
     assert "must be above 0" in tab.fill("bili", 0).errors()[0]
+    assert "Give a number for 'bili'" in tab.fill("bili", "").errors()[0]
+    assert tab.fill("bili", 8).choose("edema", "0.5").errors() == []
+    assert f"{model.predict(person | {'edema': 0.5}, 'f'):.1%}" in tab.text()
 
     tab.click("Validate a saved model").upload("model.json", content, label="Model file")
-    assert "right within chance" in tab.answer()
+    assert "the data that the model was built on" in tab.answer()
     tab.upload("other.json", "{}", label="Model file")
     assert "not a riskcore model file" in tab.errors()[0]
 
@@ -67,7 +70,8 @@ def test_the_controls_build_a_model_with_a_new_predictor(tab):
         < 60
     )
     tab.choose("Kind of model", "Cox")
-    assert "competing event" in tab.errors()[0]
+    assert tab.errors() == [] and "rival score" in tab.text()
+    assert "Their effects on the competing event" in open_tab(tab, "Predictors")
 
 
 def test_chosen_markers_follow_the_landmark(tab):

@@ -119,7 +119,7 @@ def _check_names(
     if len(set(pairs)) < len(pairs) or any(len(pair) < 2 for pair in pairs):
         raise SpecError("Each interaction must be of two different predictors, and be given once.")
     if not candidates:
-        raise SpecError("No predictor varies between people. Choose others as 'candidates'.")
+        raise SpecError("No predictor varies between people. Choose other candidates.")
 
 
 def check_outcome(sample: Sample) -> None:

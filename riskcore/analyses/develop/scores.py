@@ -43,12 +43,14 @@ class Prediction:
 
     @cached_property
     def score(self) -> Floats:
-        return self.equation.score(self.values)
+        """Rounded, so that people whose scores differ by round-off alone are tied."""
+        return self.equation.score(self.values).round(10)
 
     @cached_property
     def rival(self) -> Floats | None:
         """The competing event's score."""
-        return self.equation.competing.score(self.values) if self.equation.competing else None
+        competing = self.equation.competing
+        return competing.score(self.values).round(10) if competing else None
 
     @cached_property
     def risk(self) -> Floats:
