@@ -12,6 +12,11 @@ from riskcore.metrics.ipcw import IPCWOutcomes
 def auc(risk: Floats, outcomes: IPCWOutcomes, fold: Ints | None = None) -> float:
     """Chance that a case was given a higher risk than a control; ties count one half.
 
+        AUC = sum w_i w_j [I(r_i > r_j) + I(r_i = r_j) / 2] / sum w_i w_j
+
+    over cases i and controls j, with risks r and IPCW weights w (Uno et al. 2007). People with a
+    competing event are controls (Blanche, Dartigues and Jacqmin-Gadda 2013). Higher is better.
+
     With `fold`, only people of one fold are paired: different fits' risks do not rank together.
     """
     return _Pairs.of(risk, outcomes, fold).auc
@@ -20,7 +25,11 @@ def auc(risk: Floats, outcomes: IPCWOutcomes, fold: Ints | None = None) -> float
 def auc_influence(
     risk: Floats, outcomes: IPCWOutcomes, fold: Ints | None = None
 ) -> tuple[float, Floats]:
-    """The AUC, and each person's influence on it."""
+    """The AUC, and its influence function (Blanche, Dartigues and Jacqmin-Gadda 2013).
+
+    A person's own part is w (weight of their rightly ranked pairs - AUC * weight of all their
+    pairs) / sum w_i w_j. The part that acts through the censoring curve is added to it.
+    """
     estimate, right, (cases, controls) = _Pairs.of(risk, outcomes, fold)
     if np.isnan(estimate):
         return np.nan, np.full(len(risk), np.nan)

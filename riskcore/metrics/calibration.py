@@ -16,7 +16,11 @@ class CalibrationGroups(NamedTuple):
 
 
 def calibration_groups(risk: Floats, outcomes: IPCWOutcomes, groups: int = 10) -> CalibrationGroups:
-    """Predicted and observed risk in groups cut at quantiles of risk, closed on the right."""
+    """Predicted and observed risk in groups cut at quantiles of risk, closed on the right.
+
+    The points of a calibration plot. In a group, observed = sum w case / sum w with IPCW weights w.
+    Its standard error, sqrt(sum w^2 (case - observed)^2) / sum w, takes the weights as known.
+    """
     risk, sampling, weight, case = (
         own[outcomes.counted] for own in (risk, outcomes.sampling, outcomes.weight, outcomes.case)
     )
@@ -26,6 +30,6 @@ def calibration_groups(risk: Floats, outcomes: IPCWOutcomes, groups: int = 10) -
     known = np.bincount(group, weight)
     known = np.where(known > 0, known, np.nan)
     observed = np.bincount(group, weight * case) / known
-    spread = np.bincount(group, (weight * (case - observed[group])) ** 2)
+    squares = np.bincount(group, (weight * (case - observed[group])) ** 2)
     predicted = np.bincount(group, sampling * risk) / people
-    return CalibrationGroups(people, predicted, observed, np.sqrt(spread) / known)
+    return CalibrationGroups(people, predicted, observed, np.sqrt(squares) / known)

@@ -10,7 +10,7 @@ from riskcore.models import newton
 
 
 def calibration_slope(risk: Floats, outcomes: IPCWOutcomes) -> float:
-    """The slope of a weighted logistic regression on logit(risk).
+    """The slope b of logit P(case) = a + b logit(risk), fitted with IPCW weights (Cox 1958).
 
     Under 1, the risks are too extreme. NaN if they do not vary or separate the cases outright.
     """
@@ -18,13 +18,18 @@ def calibration_slope(risk: Floats, outcomes: IPCWOutcomes) -> float:
 
 
 def slope_influence(risk: Floats, outcomes: IPCWOutcomes) -> Floats:
+    """The influence function: w (case - p) x / sum w p (1 - p) x^2, plus the part through G.
+
+    p is the fitted chance, and x is logit(risk) less its mean under the weights w p (1 - p).
+    """
     x, coef = _line(risk, outcomes)
     if np.isnan(coef[1]):
         return np.full(len(risk), np.nan)
     chance = expit(coef[0] + coef[1] * x)
-    spread = outcomes.weight * chance * (1 - chance)
-    x -= spread @ x / spread.sum()
-    return outcomes.with_censoring(outcomes.weight * (outcomes.case - chance) * x / (spread @ x**2))
+    variance = outcomes.weight * chance * (1 - chance)
+    x -= variance @ x / variance.sum()
+    score = outcomes.weight * (outcomes.case - chance) * x
+    return outcomes.with_censoring(score / (variance @ x**2))
 
 
 def _line(risk: Floats, outcomes: IPCWOutcomes) -> tuple[Floats, Floats]:
@@ -37,9 +42,9 @@ def _line(risk: Floats, outcomes: IPCWOutcomes) -> tuple[Floats, Floats]:
     observed = np.array([outcomes.cases, outcomes.case_weight @ x])
 
     def derivatives(coef: Floats) -> newton.Derivatives:
-        spared, first, second, a, b, c = _logistic_sums(x, outcomes.weight, coef[0], coef[1])
+        log_1mp, first, second, a, b, c = _logistic_sums(x, outcomes.weight, coef[0], coef[1])
         return newton.Derivatives(
-            coef @ observed + spared, observed - (first, second), np.array([[a, b], [b, c]])
+            coef @ observed + log_1mp, observed - (first, second), np.array([[a, b], [b, c]])
         )
 
     top = newton.maximise(derivatives, np.array([middle, 1.0]), tolerance=2e-4)
@@ -51,18 +56,18 @@ def _line(risk: Floats, outcomes: IPCWOutcomes) -> tuple[Floats, Floats]:
 @compiled
 def _logistic_sums(x: Floats, weight: Floats, intercept: float, slope: float) -> tuple[float, ...]:
     """Weighted sums of log(1 - p), of p times (1, x), and of p (1 - p) times (1, x, x^2)."""
-    spared = first = second = a = b = c = 0.0
+    log_1mp = first = second = a = b = c = 0.0
     run, product = 0.0, 1.0  # people in a row of one weight share a logarithm
     for i in range(len(x)):
         w, odds = weight[i], np.exp(min(intercept + slope * x[i], 300))
         if w != run or product > 1e150:
-            spared, run, product = spared - run * np.log(product), w, 1.0
+            log_1mp, run, product = log_1mp - run * np.log(product), w, 1.0
         product *= 1 + odds
         rest = 1 / (1 + odds)
         expected = w * odds * rest
-        first, second, spread = first + expected, second + expected * x[i], expected * rest
-        a, b, c = a + spread, b + spread * x[i], c + spread * x[i] * x[i]
-    return spared - run * np.log(product), first, second, a, b, c
+        first, second, variance = first + expected, second + expected * x[i], expected * rest
+        a, b, c = a + variance, b + variance * x[i], c + variance * x[i] * x[i]
+    return log_1mp - run * np.log(product), first, second, a, b, c
 
 
 def varies(risk: Floats, now: Scoring) -> bool:

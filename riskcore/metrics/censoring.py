@@ -1,4 +1,8 @@
-"""Who is followed for how long: the groups whose follow-up ends in its own way."""
+"""Who is followed for how long: the groups whose follow-up ends in its own way.
+
+IPCW uses a Kaplan-Meier censoring curve stratified by these groups. The rules that form them are
+riskcore's own.
+"""
 
 from dataclasses import dataclass
 
@@ -9,7 +13,7 @@ from riskcore.core.cohort import CENSORED, Cohort
 
 SMALL_GROUP = 50  # people; with fewer, chance alone may leave none of them at the horizon
 _CUT_OFF = 5  # people censored at one last time show that follow-up was cut there
-_GRACE = 0.001  # of the follow-up, so that 3,650 days reach ten years
+_GRACE = 0.001  # of the follow-up, so that 3,650 days count as ten years
 _MOST_BANDS = 10
 
 
@@ -101,6 +105,9 @@ def ends_differ_by(cohort: Cohort) -> tuple[str, ...]:
     """Age or fixed predictors, such as a study's name, that clearly decide who is censored when.
 
     By log-rank counts, some band has far more or far fewer censored than its share.
+
+    With O censored in a band, and E the sum of the pooled Nelson-Aalen hazard of censoring at its
+    people's ends: |O - E| > 4 sqrt(E), and O / E or E / O is over 1.5 (2 for bands of a range).
     """
     names = [*([] if cohort.age is None else [cohort.age_name]), *cohort.fixed]
     if not names:

@@ -1,4 +1,4 @@
-"""Harrell's C and its standard error, in n log n."""
+"""Harrell's C, the concordance index (Harrell et al. 1982), and its standard error, in n log n."""
 
 from dataclasses import dataclass
 
@@ -81,9 +81,11 @@ def harrell_c(
 ) -> Concordance:
     """Chance that, of two people in one stratum, the one with the earlier event scores higher.
 
-    A pair is usable when the shorter time is an event at or before `until`. An event comes
-    before a censoring at the same time; two events at one time are no pair. Tied scores count
-    one half. These are the conventions of R's survival::concordance.
+    A pair is usable when the shorter time is an event at or before `until`. An event comes before a
+    censoring at the same time; two events at one time are no pair. Tied scores count one half.
+    These are the conventions of R's survival::concordance.
+
+    C = (concordant + tied in score / 2) / usable pairs, where a pair weighs w_i w_j.
     """
     weight = np.ones(len(time)) if weight is None else weight
     # Times are not negative, so their bits sort as they do and leave room for the event flag.

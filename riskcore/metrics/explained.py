@@ -1,7 +1,7 @@
 """Schemper and Henderson's V: the share of the inaccuracy in predicting who is still free of the
 event that a model removes, averaged over event times.
 
-The definition sums over every person at every event time. Here the risk scores are spread onto an
+The definition sums over every person at every event time. Here the risk scores are moved onto an
 even grid by Lagrange interpolation, and only the grid is followed through time. That is linear in
 the size of the cohort, and agrees with the full sum to about 1e-9.
 """
@@ -80,6 +80,10 @@ class Inaccuracy:
         """V over the whole follow-up, or up to a time among the strata still running then.
 
         V grows with time, so a study that ended early would pull a later value down.
+
+        V = 1 - sum a(t) M(t | X) / sum a(t) M(t) over event times t, where a is the time's weight
+        and M the mean inaccuracy with the model and without (Schemper and Henderson 2000). Higher
+        is better.
         """
         used = np.ones(len(self.time), dtype=bool) if stratum is None else self.stratum == stratum
         if np.isfinite(until):

@@ -7,7 +7,11 @@ from riskcore.metrics.nri import improvement
 
 
 def idi(old: Floats, new: Floats, outcomes: IPCWOutcomes) -> float:
-    """Integrated discrimination improvement."""
+    """Integrated discrimination improvement (Pencina et al. 2008); positive favours `new`.
+
+    IDI = mean(new - old | case) - mean(new - old | control), the means with IPCW weights. It is the
+    change in the discrimination slope, in units of risk.
+    """
     return improvement(new - old, outcomes).total
 
 

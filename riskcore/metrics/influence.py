@@ -13,7 +13,10 @@ Z95 = 1.959963984540054
 
 
 def influence_covariance(influence: Floats) -> Floats:
-    """Of the estimates whose influences are the rows."""
+    """Of the estimates whose influences are the rows: n / (n - 1) sum IF_i IF_i' over people.
+
+    Influences are on the scale of the estimate, already divided by n.
+    """
     people = influence.shape[-1]
     return influence @ influence.T * (people / (people - 1) if people > 1 else np.nan)
 

@@ -1,4 +1,12 @@
-"""What happened by the horizon, with weights that stand in for the censored."""
+"""What happened by the horizon, with inverse probability of censoring weights (IPCW).
+
+    w = sampling / G(T-)        an event of either kind at T <= horizon
+    w = sampling / G(horizon)   followed beyond the horizon
+    w = 0                       censored at or before the horizon
+
+G is the reverse Kaplan-Meier curve: the chance of staying uncensored (Graf et al. 1999; Gerds and
+Schumacher 2006).
+"""
 
 from functools import cached_property
 
@@ -69,7 +77,11 @@ class IPCWOutcomes:
 
     @property
     def observed_risk(self) -> float:
-        """The Aalen-Johansen cumulative incidence; without competing events, 1 - Kaplan-Meier."""
+        """The Aalen-Johansen cumulative incidence; without competing events, 1 - Kaplan-Meier.
+
+        In its IPCW form, sum w case / sum sampling (Aalen and Johansen 1978). With several groups
+        it is the mean of their own estimates, weighted by size.
+        """
         return self.cases / self.total
 
     def with_censoring(self, share: Floats) -> Floats:
@@ -83,6 +95,9 @@ class _Censoring:
     """G, the Kaplan-Meier curve of staying uncensored. Events at a tied time leave first.
 
     Each group has a run of slots: one for each time of censoring, and a last for the horizon.
+
+    G(t) = product over censoring times u <= t of (1 - censored(u) / at risk(u)) (Kaplan and Meier
+    1958).
     """
 
     def __init__(
@@ -108,7 +123,11 @@ class _Censoring:
         self.followed = ~self.ended & (np.bincount(group, sampling) > 0)
 
     def effect(self, share: Floats) -> Floats:
-        """How each person moves the sum of these shares by moving G."""
+        """How each person moves the sum of these shares by moving G.
+
+        The censoring-martingale term of the influence function: the sum over censoring times u of
+        dM_i(u) * (shares of those who came through u) / at risk(u).
+        """
         handed_on = self._beyond(share) / self._exposed
         expected = _sum_before(handed_on * self._rate, self._is_end)
         return self._censored * handed_on[self._slot] - expected[self._slot + self._censored]

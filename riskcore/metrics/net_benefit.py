@@ -18,7 +18,12 @@ def positives(risk: Floats, outcomes: IPCWOutcomes, thresholds: Floats) -> tuple
 
 
 def net_benefit(risk: Floats, outcomes: IPCWOutcomes, thresholds: Floats = THRESHOLDS) -> Floats:
-    """True positives per person, less false positives weighted by the threshold's odds."""
+    """True positives per person, less false positives weighted by the threshold's odds.
+
+    NB(p) = TP / n - FP / n * p / (1 - p) at threshold p (Vickers and Elkin 2006; for censored
+    outcomes Vickers et al. 2008). Here TP and FP are the IPCW weights of the cases and of the
+    controls with risk >= p. Higher is better.
+    """
     true, false = positives(risk, outcomes, thresholds)
     return true - false * thresholds / (1 - thresholds)
 

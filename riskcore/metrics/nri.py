@@ -31,6 +31,7 @@ def improvement(change: Floats, outcomes: IPCWOutcomes) -> Improvement:
 
 
 def improvement_influence(change: Floats, outcomes: IPCWOutcomes) -> Floats:
+    """The influence function of `improvement`'s total, a difference of two weighted means."""
     events, nonevents = improvement(change, outcomes)
     return outcomes.with_censoring(
         outcomes.case_weight * (change - events) / outcomes.cases
@@ -51,7 +52,12 @@ def _signs(change: Floats) -> Floats:
 
 
 def nri(old: Floats | Ints, new: Floats | Ints, outcomes: IPCWOutcomes) -> Improvement:
-    """Continuous net reclassification improvement; the total lies between -2 and 2."""
+    """Continuous net reclassification improvement; the total lies between -2 and 2.
+
+    NRI = P(up | case) - P(down | case) + P(down | control) - P(up | control), the category-free
+    form of Pencina, D'Agostino and Steyerberg (2011), here with IPCW weights. Positive favours
+    `new`. A change within 1e-12 is neither up nor down.
+    """
     return improvement(direction(old, new), outcomes)
 
 

@@ -21,6 +21,11 @@ def reclassification(old: Floats, new: Floats, outcomes: IPCWOutcomes, cuts: Flo
 
 
 def nri_categorical(old: Floats, new: Floats, now: Scoring) -> float:
+    """The NRI where up and down are moves between risk categories (Pencina et al. 2008).
+
+    NRI = P(up | case) - P(down | case) + P(down | control) - P(up | control). A move counts once,
+    however many cuts it crosses. Positive favours `new`.
+    """
     return nri(category(old, now.cuts), category(new, now.cuts), now.outcomes).total
 
 

@@ -33,9 +33,13 @@ def by_wave(cohort: Cohort, values: Floats) -> ByWave:
 
 
 def wave_pairs(values: Floats, weight: Floats) -> dict[str, Floats]:
-    """For every earlier and later wave, as [earlier, later], among people measured at both:
-    their effective number, the correlation, and the regression dilution ratio (the slope of
-    later on earlier), each with its 95% interval.
+    """For every earlier and later wave, as [earlier, later], among people measured at both: their
+    effective number, the correlation, and the regression dilution ratio (the slope of later on
+    earlier), each with its 95% interval.
+
+    Pearson's r has the limits tanh(atanh(r) +- 1.96 / sqrt(n - 3)), by Fisher's z. The ratio is
+    cov(earlier, later) / var(earlier), with a t interval on n - 2 df; on regression dilution see
+    Clarke et al. (1999). n is Kish's effective sample size, (sum w)^2 / sum w^2.
     """
     seen = 1.0 * ~np.isnan(values)
     centre = np.nansum(values, axis=0) / np.maximum(seen.sum(axis=0), 1)
@@ -50,14 +54,15 @@ def wave_pairs(values: Floats, weight: Floats) -> dict[str, Floats]:
         correlation = (covariance / np.sqrt(variance * variance.T)).clip(-1, 1)
         slope_se = np.sqrt(variance.T / variance * (1 - correlation**2) / (people - 2))
         fisher = np.arctanh(correlation.clip(-1 + 1e-15, 1 - 1e-15))
-        reach, margin = Z95 / np.sqrt(people - 3), stdtrit(people - 2, 0.975) * slope_se
+        fisher_half_width = Z95 / np.sqrt(people - 3)
+        slope_half_width = stdtrit(people - 2, 0.975) * slope_se
     slope = covariance / variance
     return {
         "people": people,
         "correlation": correlation,
-        "correlation_lower": np.tanh(fisher - reach),
-        "correlation_upper": np.tanh(fisher + reach),
+        "correlation_lower": np.tanh(fisher - fisher_half_width),
+        "correlation_upper": np.tanh(fisher + fisher_half_width),
         "dilution": slope,
-        "dilution_lower": slope - margin,
-        "dilution_upper": slope + margin,
+        "dilution_lower": slope - slope_half_width,
+        "dilution_upper": slope + slope_half_width,
     }

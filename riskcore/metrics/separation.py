@@ -9,7 +9,11 @@ KAPPA = np.sqrt(8 / np.pi)  # the gap between the means of a standard normal's t
 
 
 def rankits(score: Floats, weight: Floats) -> Floats:
-    """Blom's normal scores over kappa, averaged within ties. D is their Cox coefficient."""
+    """Blom's normal scores over kappa, averaged within ties. D is their Cox coefficient.
+
+    rankit = Phi^-1((rank - 3/8) / (n + 1/4)) / kappa, with kappa = sqrt(8 / pi) (Royston and
+    Sauerbrei 2004). A higher score is a higher risk, and a higher D is better.
+    """
     order = np.argsort(score)
     share = weight[order] / weight.mean()
     normal = ndtri((share.cumsum() - share / 2 + 1 / 8) / (len(score) + 1 / 4))
@@ -20,6 +24,9 @@ def rankits(score: Floats, weight: Floats) -> Floats:
 
 
 def explained_by_d(d: Floats) -> Floats:
-    """The R² that goes with D; 0 where D is negative."""
+    """The R² that goes with D; 0 where D is negative.
+
+    R² = (D / kappa)^2 / (pi^2 / 6 + (D / kappa)^2) (Royston and Sauerbrei 2004).
+    """
     variance = (np.maximum(d, 0) / KAPPA) ** 2
     return variance / (np.pi**2 / 6 + variance)
