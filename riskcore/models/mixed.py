@@ -1,8 +1,18 @@
 """The linear mixed model with a random intercept and slope, by REML.
 
 A person's measurements have covariance s2 (I + Z D Z'), with Z = [1, time]. The data enter only
-through each person's Z'Z and Z'[X y], and every inverse is 2 x 2 and written out, so one
-evaluation of the likelihood is a few passes over arrays with one entry per person.
+through each person's Z'Z and Z'[X y], and every inverse is 2 x 2 and written out, so one evaluation
+of the likelihood is a few passes over arrays with one entry per person.
+
+The model is Laird and Ware's (1982): y = X coef + Z b + e, with b ~ N(0, s2 D) and e ~ N(0, s2 I).
+With V = I + Z D Z', N measurements, p fixed terms and sums over people, restricted maximum
+likelihood (REML; Patterson and Thompson 1971) minimises over D:
+
+    sum log|V| + log|sum X' V^-1 X| + (N - p) log s2
+    coef = (sum X' V^-1 X)^-1 sum X' V^-1 y       generalised least squares
+    s2 = sum r' V^-1 r / (N - p)                  r = y - X coef
+
+A person's `effects` are the best linear unbiased predictor (BLUP), b = D Z' V^-1 r (Robinson 1991).
 """
 
 from collections.abc import Callable
@@ -44,10 +54,14 @@ class Lines:
     fitted: bool = True
 
     def so_far(self, person: Ints, time: Floats, value: Floats) -> tuple[Floats, Floats]:
-        """At each row, the person's intercept and slope given their rows up to and including it.
+        """At each row, the BLUP of the person's intercept and slope from their rows so far.
 
-        Rows are sorted by person and time; NaN is unmeasured. The level at time t is
-        intercept + slope * t.
+        The best linear unbiased predictor, or empirical Bayes estimate (Laird and Ware 1982;
+        Robinson 1991), is mean + (D^-1 + Z'Z)^-1 Z'(y - Z mean). Z = [1, time] and y hold the rows
+        up to and including this one, and D is the lines' covariance over the residual variance.
+
+        Rows are sorted by person and time; NaN is unmeasured. The level at time t is intercept +
+        slope * t.
         """
         seen = ~np.isnan(value)
         error = np.where(seen, value - self.mean[0] - self.mean[1] * time, 0)
@@ -87,8 +101,11 @@ def fit_mixed(
 ) -> MixedFit:
     """Fit value ~ 1 + time + covariates + (1 + time | person). NaN values are unmeasured.
 
-    `weight` is per person, and 2 equals a repeated person. With sampling weights ask for
-    `robust` (sandwich) standard errors.
+    `weight` is per person, and 2 equals a repeated person. With sampling weights ask for `robust`
+    (sandwich) standard errors.
+
+    Those are A^-1 (sum u u') A^-1, with A = sum w X' V^-1 X and a person's u = w X' V^-1 r. Slopes
+    are per unit of `time`.
     """
     weight = np.ones(person.max() + 1) if weight is None else weight
     keep = ~np.isnan(value) & (weight[person] > 0)
@@ -123,13 +140,13 @@ def fit_mixed(
     units = sums.df * np.log(scale[-1]) + np.log(scale[:-1]).sum()
 
     def components(at: _Point) -> Floats:
-        random = (line @ at.spread @ line.T)[np.triu_indices(2)]
+        random = (line @ at.relative_cov @ line.T)[np.triu_indices(2)]
         return at.residual * np.append(random, scale[-1] ** 2)
 
     return MixedFit(
         coef=coef,
         covariance=back @ covariance @ back.T,
-        random=at.residual * line @ at.spread @ line.T,
+        random=at.residual * line @ at.relative_cov @ line.T,
         residual=at.residual * scale[-1] ** 2,
         component_se=sums.standard_errors(components, at, random_slope),
         loglik=-(at.deviance + sums.df * (1 + np.log(2 * np.pi))) / 2 - units,
@@ -142,7 +159,7 @@ def fit_mixed(
 class _Point:
     """The fit at one value of D, with the fixed effects and s2 profiled out."""
 
-    spread: Floats  # D
+    relative_cov: Floats  # D
     deviance: float
     gradient: Floats  # of the deviance in D
     coef: Floats
@@ -210,21 +227,21 @@ class _Sums:
         self, statistic: Callable[[_Point], Floats], at: _Point, random_slope: bool
     ) -> Floats:
         """Delta method for a statistic proportional to s2, from the curvature of the likelihood."""
-        value, size = statistic(at), 1e-5 * np.trace(at.spread)
-        if np.linalg.eigvalsh(at.spread)[0 if random_slope else 1] < 10 * size + 1e-8:
+        value, size = statistic(at), 1e-5 * np.trace(at.relative_cov)
+        if np.linalg.eigvalsh(at.relative_cov)[0 if random_slope else 1] < 10 * size + 1e-8:
             return np.full_like(value, np.nan)
         ways = np.array([[[1, 0], [0, 0]], [[0, 1], [1, 0]], [[0, 0], [0, 1]]])
         ways = ways if random_slope else ways[:1]
-        moved = [self.at(at.spread + size * way) for way in ways]
+        moved = [self.at(at.relative_cov + size * way) for way in ways]
         turned = np.array([near.gradient - at.gradient for near in moved]) / size
         information = np.einsum("aij,bij->ab", turned, ways) / 2
         slopes = np.array([statistic(near) - value for near in moved]) / size
         variance = np.sum(slopes * np.linalg.solve(information, slopes), axis=0)
         return np.sqrt(variance + 2 * value**2 / self.df)
 
-    def at(self, spread: Floats) -> _Point:
+    def at(self, relative_cov: Floats) -> _Point:
         weight, zz = self.weight, self.zz
-        shrink, determinant = _shrinkage(spread, zz)
+        shrink, determinant = _shrinkage(relative_cov, zz)
         low, high = _times(shrink, self.plain, self.timed)
         whole = self.total - (low * weight) @ self.plain.T - (high * weight) @ self.timed.T
         inverse = np.linalg.inv(whole[:-1, :-1]).astype(float)
@@ -253,12 +270,12 @@ class _Sums:
         deviance = weight @ np.log(determinant) - np.linalg.slogdet(inverse)[1]
         deviance += self.df * np.log(residual)
         effects = np.stack([contrast @ low, contrast @ high])
-        return _Point(spread, deviance, gradient, coef, inverse, residual, effects)
+        return _Point(relative_cov, deviance, gradient, coef, inverse, residual, effects)
 
 
-def _shrinkage(spread: Floats, zz: Symmetric) -> tuple[Symmetric, Floats]:
+def _shrinkage(relative_cov: Floats, zz: Symmetric) -> tuple[Symmetric, Floats]:
     """(D^-1 + Z'Z)^-1 and |I + Z D Z'| for each person, in a form that allows a singular D."""
-    (a, b), (_, c) = spread
+    (a, b), (_, c) = relative_cov
     n, t, tt = zz
     area = max(a * c - b * b, 0)
     determinant = 1 + a * n + 2 * b * t + c * tt + area * (n * tt - t * t)

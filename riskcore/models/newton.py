@@ -61,7 +61,12 @@ def maximise(
     at: D | None = None,
     free: Bools | None = None,
 ) -> Maximum[D]:
-    """Maximise loglik - coef' penalty coef / 2. `at` saves evaluating at `start` again."""
+    """Maximise loglik - coef' penalty coef / 2. `at` saves evaluating at `start` again.
+
+    Newton-Raphson with step halving: step = (information + penalty)^-1 (score - penalty coef),
+    shortened so that no coefficient moves by over 5. A monotone likelihood, as under separation, is
+    reported in `diverging`.
+    """
     coef = start
     at = derivatives(coef) if at is None else at
     ridge = np.zeros((len(coef), len(coef))) if penalty is None else penalty
@@ -102,7 +107,10 @@ def maximise(
 
 
 def independent_columns(information: Floats) -> Bools:
-    """Columns that add something to the ones before them."""
+    """Columns that add something to the ones before them.
+
+    Their Cholesky pivot is over 1e-10 times the largest diagonal entry, or times 1 if that is more.
+    """
     floor = 1e-10 * information.diagonal().max(initial=1.0)
     root, failed = dpotrf(information, lower=True)
     if not failed and (free := root.diagonal() ** 2 > floor).all():
@@ -122,9 +130,9 @@ def centre_and_scale(X: Floats) -> tuple[Floats, Floats]:
     sample = X[:: max(1, len(X) // 500)]  # they only condition the sums, so rough ones will do
     centre, scale = sample.mean(axis=0), sample.std(axis=0)
     for j in np.flatnonzero(scale <= 1e-12 * np.abs(centre)):
-        spread = X[:, j].std()
-        constant = spread <= 1e-12 * abs(centre[j])
-        centre[j], scale[j] = X[0, j], np.inf if constant else spread
+        sd = X[:, j].std()
+        constant = sd <= 1e-12 * abs(centre[j])
+        centre[j], scale[j] = X[0, j], np.inf if constant else sd
     return centre, scale
 
 

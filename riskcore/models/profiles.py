@@ -2,6 +2,12 @@
 
 Fitted by REML on incomplete data (Fitzmaurice & Ravichandran 2008). People of one group who were
 measured at the same waves are pooled first, so the iterations do not grow with the cohort.
+
+Also called a mixed model for repeated measures (MMRM). With S the covariance at a person's measured
+waves, r their residuals and X the indicators of group and wave, the means are by generalised least
+squares, and REML (Patterson and Thompson 1971) minimises:
+
+    sum (log|S| + r' S^-1 r) + log|sum X' S^-1 X|
 """
 
 from dataclasses import dataclass

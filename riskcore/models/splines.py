@@ -12,7 +12,13 @@ _OUTER_QUANTILE = {3: 0.1, 4: 0.05, 5: 0.05, 6: 0.05, 7: 0.025}
 
 @dataclass(frozen=True, eq=False)
 class RestrictedCubic:
-    """Cubic between the knots and straight beyond them. The first column is x itself."""
+    """Cubic between the knots and straight beyond them. The first column is x itself.
+
+    The restricted (natural) cubic spline of Harrell (2015). With knots k_1..k_K and c_j = max(x -
+    k_j, 0)^3 / (k_K - k_1)^2, the other columns are, for j = 1..K-2:
+
+        c_j - [c_(K-1) (k_K - k_j) - c_K (k_(K-1) - k_j)] / (k_K - k_(K-1))
+    """
 
     knots: Floats
 
@@ -34,7 +40,11 @@ class RestrictedCubic:
 
 @dataclass(frozen=True)
 class PSpline:
-    """R's `pspline`: cubic B-splines on equal intervals, less the first, straight outside."""
+    """R's `pspline`: cubic B-splines on equal intervals, less the first, straight outside.
+
+    The P-spline of Eilers and Marx (1996), on round(2.5 df) intervals. Its penalty is lambda *
+    coef' roughness coef / 2.
+    """
 
     low: float
     high: float

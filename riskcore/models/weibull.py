@@ -1,7 +1,13 @@
-"""The Weibull proportional-hazards model with delayed entry.
+"""The Weibull proportional-hazards model with delayed entry (left truncation).
 
-On u = log(time) the hazard is exp(level + X coef + shape u). That makes the likelihood concave,
-and lets the shape be poorly known, as it is when everyone enters at one age.
+    H(t | X) = (t / scale)^shape exp(X coef),   h = dH / dt
+    loglik = sum w [event log h(stop | X) - H(stop | X) + H(start | X)]
+
+It is the model of Reinikainen, Karvanen and Tolonen (2015). Coefficients are log hazard ratios, not
+those of the accelerated failure time form; `scale` is in the unit of time.
+
+On u = log(time) the hazard is exp(level + X coef + shape u). That makes the likelihood concave, and
+lets the shape be poorly known, as it is when everyone enters at one age.
 """
 
 from collections.abc import Sequence
@@ -16,7 +22,10 @@ from riskcore.models.checks import column_names, survival_arrays
 
 
 class WeibullLikelihood:
-    """Parameters are (level, shape * spread, coef), with log time centred and scaled."""
+    """Parameters are (level, shape * log_sd, coef), with log time centred and scaled.
+
+    `middle` and `log_sd` are the mean and SD of the log event times.
+    """
 
     def __init__(self, X: Floats, start: Floats, stop: Floats, event: Bools) -> None:
         self.columns = np.vstack([np.ones(len(stop)), X.T])  # the level's, then X
@@ -24,8 +33,8 @@ class WeibullLikelihood:
         self.events = np.flatnonzero(event)
         self.log_times = np.log(stop[self.events])
         self.middle = float(self.log_times.mean())
-        self.spread = float(self.log_times.std()) or 1.0
-        self.start, self.stop = (_scaled_logs(t, self.middle, self.spread) for t in (start, stop))
+        self.log_sd = float(self.log_times.std()) or 1.0
+        self.start, self.stop = (_scaled_logs(t, self.middle, self.log_sd) for t in (start, stop))
         self.others = np.array([0, *range(2, X.shape[1] + 2)])  # the parameters of `columns`
 
     def _at_events(self) -> Floats:
@@ -41,7 +50,7 @@ class WeibullLikelihood:
         tolerance: float = newton.EXACT,
     ) -> newton.Maximum[newton.Derivatives]:
         observed = self._at_events() @ weight[self.events]
-        jacobian = weight[self.events] @ self.log_times + observed[0] * np.log(self.spread)
+        jacobian = weight[self.events] @ self.log_times + observed[0] * np.log(self.log_sd)
 
         columns, others = self.columns, self.others
 
@@ -58,8 +67,8 @@ class WeibullLikelihood:
 
         if start is None:  # a constant hazard
             start = np.zeros(len(observed))
-            start[1] = self.spread
-            exposure = _integrals(self.start, self.stop, self.spread, weight)[0].sum()
+            start[1] = self.log_sd
+            exposure = _integrals(self.start, self.stop, self.log_sd, weight)[0].sum()
             start[0] = np.log(observed[0] / exposure)
         return newton.maximise(derivatives, start, penalty=penalty, tolerance=tolerance)
 
@@ -67,7 +76,7 @@ class WeibullLikelihood:
         """At X = 0, up to a constant: take differences."""
         with np.errstate(divide="ignore"):
             return (
-                np.exp(theta[0] + theta[1] / self.spread * (np.log(time) - self.middle)) / theta[1]
+                np.exp(theta[0] + theta[1] / self.log_sd * (np.log(time) - self.middle)) / theta[1]
             )
 
     def score_residuals(self, theta: Floats, weight: Floats) -> Floats:
@@ -84,12 +93,12 @@ class WeibullLikelihood:
 
 # Rows often share a time (one entry age, one end of follow-up), so both loops remember the last.
 @compiled
-def _scaled_logs(time: Floats, middle: float, spread: float) -> Floats:
+def _scaled_logs(time: Floats, middle: float, log_sd: float) -> Floats:
     out, last, u = np.empty(len(time)), np.nan, 0.0
     for i in range(len(time)):
         if time[i] != last:
             last = time[i]
-            u = (np.log(last) - middle) / spread if last > 0 else -np.inf
+            u = (np.log(last) - middle) / log_sd if last > 0 else -np.inf
         out[i] = u
     return out
 
@@ -149,13 +158,13 @@ def fit_weibull(
     newton.refuse_collinear(top.free, terms)
     newton.refuse_divergence(top.diverging, terms)
     se = np.sqrt(top.covariance().diagonal())
-    coef, shape = top.coef[2:] / scale, top.coef[1] / likelihood.spread
+    coef, shape = top.coef[2:] / scale, top.coef[1] / likelihood.log_sd
     log_level = top.coef[0] - centre @ coef - np.log(top.coef[1]) if shape > 0 else np.nan
     return WeibullFit(
         shape=float(shape),
         scale=float(np.exp(likelihood.middle - log_level / shape)),
         coef=coef,
         se=se[2:] / scale,
-        se_shape=float(se[1] / likelihood.spread),
+        se_shape=float(se[1] / likelihood.log_sd),
         loglik=float(top.at.loglik),
     )

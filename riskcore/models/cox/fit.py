@@ -1,4 +1,8 @@
-"""The counting-process Cox model: delayed entry, strata, weights, Efron or Breslow ties."""
+"""The counting-process Cox model: delayed entry, strata, weights, Efron or Breslow ties.
+
+h(t | X) = h0(t) exp(X coef), with a baseline hazard h0 for each stratum (Cox 1972; Andersen and
+Gill 1982). Coefficients are log hazard ratios per unit of X.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,13 +36,20 @@ class CoxFit:
         return np.sqrt(self.covariance.diagonal())
 
     def cumulative_hazard(self, time: ArrayLike, strata: ArrayLike | None = None) -> Floats:
-        """At X = 0: a right-continuous step function, flat after the last event."""
+        """At X = 0: a right-continuous step function, flat after the last event.
+
+        Breslow's estimator, whose jump is events / sum w exp(X coef) over the risk set, or under
+        Efron ties its Efron form: see `riskcore.models.cox.partial`.
+        """
         return self._baseline_at(time, strata) * np.exp(-self.centre @ self.coef)
 
     def risk(
         self, X: ArrayLike, start: ArrayLike, stop: ArrayLike, strata: ArrayLike | None = None
     ) -> Floats:
-        """Chance of the event in (start, stop] for someone at risk at `start`, X held still."""
+        """Chance of the event in (start, stop] for someone at risk at `start`, X held still.
+
+        risk = 1 - exp(-(H0(stop) - H0(start)) exp(X coef)).
+        """
         hazard = self._baseline_at(stop, strata) - self._baseline_at(start, strata)
         return -np.expm1(-hazard * np.exp((np.asarray(X, dtype=float) - self.centre) @ self.coef))
 
@@ -68,6 +79,9 @@ def fit_cox(
     """Each row is at risk on (start, stop], and `event` says whether it ends in one.
 
     Maximises loglik - coef' penalty coef / 2. A collinear or diverging column raises FitError.
+
+    With `cluster` the covariance is the robust sandwich V (sum U_c U_c') V, where V is the inverse
+    information and U_c a cluster's summed score residuals (Lin and Wei 1989).
     """
     if ties not in ("efron", "breslow"):
         raise FitError("'ties' must be 'efron' or 'breslow'.")

@@ -1,7 +1,15 @@
-"""The Cox partial likelihood and its derivatives.
+"""The Cox partial likelihood (Cox 1972) and its derivatives.
 
-Each row is added to the sums at the last event time it covers and taken out before its first,
-so one evaluation costs rows x columns plus one cross-product. Nothing is quadratic in rows.
+At a time with d events of mean weight m, let S be the sum of w exp(X coef) over the risk set, and E
+the same over those events. With k = 0..d-1:
+
+    loglik = sum over events of w X coef - sum over times and k of m log(S - f E)
+    jump of the baseline cumulative hazard = sum over k of m / (S - f E)
+
+Ties: f = k / d is Efron's method (1977), and f = 0 Breslow's (1974).
+
+Each row is added to the sums at the last event time it covers and taken out before its first, so
+one evaluation costs rows x columns plus one cross-product. Nothing is quadratic in rows.
 """
 
 from typing import NamedTuple

@@ -11,7 +11,11 @@ from riskcore.models.cox.risk_sets import RiskSets
 
 
 def schoenfeld_residuals(X: Floats, sets: RiskSets, sums: Sums) -> Floats:
-    """For each event row, X less its mean in the risk set."""
+    """For each event row, X less its mean in the risk set (Schoenfeld 1982).
+
+    The mean is weighted by w exp(X coef), and under Efron ties averaged over the tied events'
+    terms.
+    """
     return X[sets.event] - _means(sums)[sets.leave[sets.event]]
 
 
@@ -28,7 +32,11 @@ def score_residuals(
     cluster: Ints | None = None,
     clusters: int = 0,
 ) -> Floats:
-    """Each row's or cluster's weighted share of the score. Times the covariance: the dfbetas."""
+    """Each row's or cluster's weighted share of the score. Times the covariance: the dfbetas.
+
+    U_i = w_i integral of (X_i - mean X(t)) dM_i(t), where M_i is the row's martingale residual. The
+    dfbetas' cross-product is the sandwich covariance (Lin and Wei 1989).
+    """
     cluster = np.arange(len(X)) if cluster is None else cluster
     residuals = np.zeros((max(clusters, cluster.max(initial=-1) + 1), X.shape[1]))
     _add_residuals(
@@ -102,10 +110,15 @@ def proportional_hazards_test(
     g: Floats,
     terms: Sequence[Sequence[int]],
 ) -> Floats:
-    """The score chi-square for adding X * g(t), for each group of columns in `terms`.
+    """The Grambsch-Therneau test (1994), for each group of columns in `terms`.
 
-    This is R's `cox.zph` since survival 3 (Grambsch and Therneau's test, without their
-    approximation). `sums` are those at the fit.
+    It is Rao's score test (1948) for adding X * g(t). With I_k the information in which each event
+    time is weighted by g^k, and U the sum of w g(t) times the Schoenfeld residuals:
+
+        V = I_2 - I_1 I_0^-1 I_1,   chi-square = U_j' (V_jj)^-1 U_j for group j
+
+    It has a df per column; a large value speaks against proportional hazards. This is R's `cox.zph`
+    since survival 3, without the paper's approximation. `sums` are those at the fit.
     """
     g = g - g.min()  # the test ignores a shift, and the sums take square roots
     residuals = schoenfeld_residuals(X, sets, sums)

@@ -1,4 +1,8 @@
-"""Who is at risk at each event time."""
+"""Who is at risk at each event time, in counting-process form (Andersen and Gill 1982).
+
+Row i is in the risk set at t if start_i < t <= stop_i. So a row censored at an event time is in it,
+and one that enters then (left truncation) is not.
+"""
 
 import numpy as np
 

@@ -1,4 +1,8 @@
-"""Penalised splines in a Cox model: the penalty that gives a term its df, and the df by AIC."""
+"""Penalised splines in a Cox model: the penalty that gives a term its df, and the df by AIC.
+
+A P-spline (Eilers and Marx 1996) maximises loglik - lambda / 2 * the sum of the squared second
+differences of its coefficients.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,6 +36,10 @@ class Smoothed:
     penalty: Floats
 
     def aic(self, reuse: float = 1.0) -> float:
+        """Akaike's criterion, -2 loglik / reuse + 2 df; lower is better.
+
+        `reuse` is how many times the rows count the average event.
+        """
         return float(-2 * self.loglik / reuse + 2 * self.df.sum())
 
 
@@ -110,7 +118,10 @@ def fit_smooth(sets: RiskSets, weight: Floats, terms: Sequence[Term]) -> Smoothe
 def _effective_df(
     information: Floats, penalty: Floats, spans: Sequence[slice]
 ) -> tuple[Floats, Floats]:
-    """Gray's (1992) df of each term, and about how fast it falls with the log of its penalty."""
+    """Gray's (1992) df of each term, and about how fast it falls with the log of its penalty.
+
+    df_j = trace((V_jj)^-1 (V I V)_jj), with I the information and V = (I + penalty)^-1.
+    """
     inverse = np.linalg.inv(information + penalty + 1e-9 * np.eye(len(penalty)))
     sampling = inverse @ information @ inverse
     shares = [np.linalg.solve(inverse[span, span], sampling[span, span]) for span in spans]

@@ -1,7 +1,11 @@
 """One Cox model over several blocks of rows, each with its own baseline hazard.
 
-The blocks are landmarks. They share their coefficients, except for a drift from one landmark to
-the next that is allowed only as far as the events support.
+The blocks are landmarks. They share their coefficients, except for a drift from one landmark to the
+next that is allowed only as far as the events support.
+
+This is the stratified landmark supermodel (van Houwelingen 2007): at landmark s, h_s(t | X) =
+h0_s(t) exp(X(s) coef_s). Its pseudo partial likelihood is the sum of the blocks' log partial
+likelihoods, with Efron ties. The random-walk prior on coef_s is riskcore's own.
 """
 
 from dataclasses import dataclass, replace
@@ -44,7 +48,10 @@ class StackedFit:
         return self.top.covariance(self.penalty)
 
     def sandwich(self) -> Floats:
-        """Their covariance when each person is one unit."""
+        """Their robust covariance, clustered by person: V (sum U_i U_i') V (Lin and Wei 1989).
+
+        V is `inverse`, and U_i is person i's score residual over all landmarks.
+        """
         residuals = self._residuals()
         return self.inverse @ (residuals.T @ residuals) @ self.inverse
 
@@ -131,8 +138,14 @@ def _drift_penalty(
 ) -> Floats | None:
     """A random-walk prior on the coefficients, its variance chosen by marginal likelihood.
 
-    Each landmark's information is taken as a share of the average one. The columns then
-    separate, and the choice needs only matrices of landmarks by landmarks.
+        coef' penalty coef = sum over steps d of (mean gap / gap) d' I d / tau
+
+    d is the change from one landmark to the next, and I a landmark's mean information. tau is the
+    best of _DRIFTS (empirical Bayes), by a quadratic approximation to loglik / reuse at the shared
+    fit. None if it gains less than _EVIDENCE.
+
+    Each landmark's information is taken as a share of the average one. The columns then separate,
+    and the choice needs only matrices of landmarks by landmarks.
     """
     count, free = len(landmarks), np.ix_(top.free, top.free)
     total = top.at.information if penalty is None else top.at.information + penalty
