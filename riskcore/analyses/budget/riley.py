@@ -18,7 +18,16 @@ SHRINKAGE, OPTIMISM = 0.9, 0.05  # Riley's two criteria
 
 @dataclass(frozen=True)
 class Riley:
-    """Riley's minimum cohort for developing a survival model, as pmsampsize computes it."""
+    """Riley's minimum cohort for developing a survival model, as pmsampsize computes it.
+
+    With p parameters, an expected shrinkage factor S takes (Riley et al. 2019)
+
+        people = p / ((S - 1) log(1 - r2 / S))
+
+    The larger of two counts: S = 0.9, and S = r2 / (r2 + 0.05 max_r2), which holds the optimism in
+    Nagelkerke's R² to 0.05. The paper's criterion for the precision of the overall risk is not
+    applied.
+    """
 
     r2: float  # Cox-Snell
     parameters: int
@@ -27,6 +36,7 @@ class Riley:
 
     @property
     def max_r2(self) -> float:
+        """The most that Cox-Snell R² can be: 1 - exp(2 (e log e - e)), for e events per person."""
         events = math.ceil(10_000 * self.mean_follow_up * self.rate) / 10_000
         return 1 - math.exp(2 * (events * math.log(events) - events))
 
@@ -40,7 +50,11 @@ class Riley:
 
 
 def riley_for(space: Space, design: Design) -> Riley | None:
-    """From one large cohort, with each person's follow-up counted once."""
+    """From one large cohort, with each person's follow-up counted once.
+
+    The adjusted Cox-Snell R² is 1 - exp(-(LR - p) / people), at most 0.89, where LR is the
+    likelihood-ratio chi-square of a time-dependent Cox model. None unless LR - p > 3 sqrt(2 p).
+    """
     spec, rng = space.spec, generator(space.spec.seed, SIZE - 1)
     cohort = draw(spec.scenario.changed(people=min(space.most_simulated, 30_000)), space.waves, rng)
     on_age = "age" if spec.model.on_age(True) else "follow_up"

@@ -20,6 +20,9 @@ def subcohort_table(space: Space, main: Design) -> pd.DataFrame:
     """Where 95% of subcohorts' estimates would fall: measured twice, or at every possible time.
 
     The extra cost is that of the subcohort's measurements that `main` does not take anyway.
+
+    The limits are tanh(atanh(r) +- 1.96 sd / ((1 - r^2) sqrt(people))), by Fisher's z and the delta
+    method, with r and sd from `pooled_correlation`.
     """
     spec, waves = space.spec, space.waves
     index = spec.marker_index
@@ -28,24 +31,28 @@ def subcohort_table(space: Space, main: Design) -> pd.DataFrame:
     every_pair = np.argwhere(np.abs(waves - waves[:, None] - gap) < WAVE_MATCH)
     rows = []
     for pairs in (every_pair[:1], every_pair)[: len(every_pair)]:
-        correlation, spread = pooled_correlation(values[:, pairs[:, 0]], values[:, pairs[:, 1]])
+        correlation, sd = pooled_correlation(values[:, pairs[:, 0]], values[:, pairs[:, 1]])
         pattern = main.pattern
         pattern[index, pairs.ravel()] = True
         times = as_cell(waves[np.unique(pairs)])
-        for people in (size for size in SIZES if size <= main.people and np.isfinite(spread)):
+        for people in (size for size in SIZES if size <= main.people and np.isfinite(sd)):
             extra = space.cost(Design.of(pattern, people)) - space.cost(
                 main._replace(people=people)
             )
             # Symmetric on Fisher's scale, where the estimate is near normal.
             centre = np.clip(correlation, -1 + 1e-9, 1 - 1e-9)
-            half = Z95 * spread / (1 - centre**2) / np.sqrt(people)
-            limits = np.tanh(np.arctanh(centre) + np.array([-half, half]))
+            half_width = Z95 * sd / (1 - centre**2) / np.sqrt(people)
+            limits = np.tanh(np.arctanh(centre) + np.array([-half_width, half_width]))
             rows.append((times, people, gap, correlation, *limits, extra))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def pooled_correlation(first: Floats, second: Floats) -> tuple[float, float]:
-    """Over all pairs [person, pair] that are complete; and its standard error x sqrt(people)."""
+    """Over all pairs [person, pair] that are complete; and its standard error x sqrt(people).
+
+    Pearson's r. On standardised x and y a pair's influence is x y - r (x^2 + y^2) / 2. It is summed
+    within people, as their pairs are not independent.
+    """
     complete = np.isfinite(first + second)
     if complete.sum() < 10 or not (first[complete].std() and second[complete].std()):
         return np.nan, np.nan

@@ -24,8 +24,11 @@ def means(subject: Subject, table: ByWave) -> pd.DataFrame:
 
 
 def correlations(subject: Subject, table: ByWave) -> pd.DataFrame:
-    """Every pair of waves, within groups and strata, so that differences between these do not
-    count."""
+    """Pearson's correlation and the regression dilution ratio of every pair of waves.
+
+    Values are centred within groups and strata, so that differences between these do not count. The
+    formulas are in `wave_pairs`.
+    """
     values, waves, cell = table.values.copy(), subject.cohort.waves, subject.group
     if subject.cohort.stratum is not None:
         cell = cell + len(subject.group_names) * subject.cohort.stratum
@@ -80,11 +83,16 @@ def _states(subject: Subject, table: ByWave, outcome: bool) -> dict[str, np.ndar
 
 
 def _mean(values: Floats, weight: Floats) -> dict[str, float]:
+    """The weighted mean with a 95% t interval on n - 1 df, in the marker's units.
+
+    variance = n / (n - 1) sum w^2 (value - mean)^2 / (sum w)^2.
+    """
     values, weight = values[~np.isnan(values)], weight[~np.isnan(values)]
-    people, mean, reach = len(values), np.nan, np.nan
+    people, mean, half_width = len(values), np.nan, np.nan
     if people >= FEWEST:
         share = weight / weight.sum()
         mean = share @ values
         variance = share**2 @ (values - mean) ** 2 * people / (people - 1)
-        reach = stdtrit(people - 1, 0.975) * np.sqrt(variance)
-    return {"people": people, "estimate": mean, "lower": mean - reach, "upper": mean + reach}
+        half_width = stdtrit(people - 1, 0.975) * np.sqrt(variance)
+    lower, upper = mean - half_width, mean + half_width
+    return {"people": people, "estimate": mean, "lower": lower, "upper": upper}

@@ -1,4 +1,9 @@
-"""The two models, each turned into tables, an answer and notes."""
+"""The two models, each turned into tables, an answer and notes.
+
+They are the linear mixed model and the analysis of response profiles, both by REML, as in
+Fitzmaurice and Ravichandran (2008). The formulas are in `riskcore.models.mixed` and
+`riskcore.models.profiles`.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -53,12 +58,13 @@ class Design:
         return fit_mixed(person, time, subject.values, X, weight=subject.weight, robust=robust)
 
     def own_lines(self, fit: MixedFit, person: Ints, time: Floats) -> Floats:
-        """Each person's fitted value at these times."""
+        """Each person's fitted value at these times: X coef + Z b, with b their BLUP."""
         intercept, slope = (fit.coef[:2] + fit.effects[person]).T
         return intercept + slope * time + self.rows(person, time) @ fit.coef[2:]
 
 
 def mixed(subject: Subject, model: TrajectoryModel) -> Tables:
+    """value ~ time * group + covariates + (1 + time | person); slopes are per year."""
     design = Design(subject, model)
     fit, groups = design.fit(), len(subject.group_names)
     each = np.eye(len(fit.coef))
@@ -171,6 +177,10 @@ def _curvature(design: Design, straight: MixedFit) -> dict[str, object]:
 
 
 def _variance(fit: MixedFit, robust: bool) -> pd.DataFrame:
+    """Variance components with 95% Wald intervals: variance * exp(+-1.96 se / variance).
+
+    The covariance's interval is on its own scale.
+    """
     variance = np.append(fit.random[np.triu_indices(2)], fit.residual)
     se = np.full(4, np.nan) if robust else fit.component_se  # they rest on the assumed model
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
@@ -185,6 +195,7 @@ def _variance(fit: MixedFit, robust: bool) -> pd.DataFrame:
 
 
 def _wald(name: str, estimate: Floats, covariance: Floats) -> dict[str, object]:
+    """Wald's test that every contrast is 0: estimate' covariance^-1 estimate, a df for each."""
     chi_square = float(estimate @ np.linalg.solve(covariance, estimate))
     df = len(estimate)
     return {"test": name, "chi_square": chi_square, "df": df, "p": chdtrc(df, chi_square)}

@@ -1,4 +1,13 @@
-"""Missed visits, dropout, and how both depend on risk, by maximum likelihood."""
+"""Missed visits, dropout, and how both depend on risk, by maximum likelihood.
+
+A hidden Markov model with two states, taking part and dropped out for good. With d the doublings of
+a person's hazard:
+
+    rate of dropout, per year = rate * ratio^d
+    odds of missing a visit while taking part = odds * ratio^d
+
+log(ratio) has a normal prior with mean 0 and SD 0.5.
+"""
 
 from dataclasses import dataclass
 
@@ -69,7 +78,10 @@ def _completed_waves(cohort: Cohort) -> tuple[Floats, Floats, dict[int, float]]:
 def _follow(
     logs: Floats, times: Floats, came: Bools, due: Bools, risk: Floats
 ) -> tuple[Floats, Floats]:
-    """The chance of each person's attendance, and of their still taking part given it."""
+    """The chance of each person's attendance, and of their still taking part given it.
+
+    The forward algorithm, over the waves.
+    """
     inside, outside = np.ones(came.shape[1]), np.zeros(came.shape[1])
     for wave, gap in enumerate(np.diff(times)):
         reluctance = np.exp(logs[2] * risk[wave])

@@ -83,7 +83,10 @@ def _correlations(
 
 
 def _survival(estimate: Estimate, simulated: Cohort) -> Iterator[dict[str, object]]:
-    """Cumulative incidence, also at both ends of the strongest marker, which tests its effect."""
+    """Cumulative incidence, also at both ends of the strongest marker, which tests its effect.
+
+    The Aalen-Johansen estimator (1978), with the limits risk * exp(+-1.96 se of log risk).
+    """
     real = estimate.cohort
 
     def strength(marker: Marker) -> float:

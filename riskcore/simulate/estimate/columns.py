@@ -99,7 +99,7 @@ def _column(
     entry: np.ndarray | slice = slice(None),
 ) -> Column:
     seen = ~np.isnan(values)
-    # The trend with age is that between people at entry. Under a year's spread says little of it.
+    # The trend with age is that between people at entry. An SD under a year says little of it.
     trending = aged is not None and aged[entry].std() > 1
     X = np.stack([np.ones(len(values)), *([aged] if aged is not None and trending else [])])
     low, high = values[seen].min(), values[seen].max()
@@ -125,7 +125,12 @@ def _column(
 
 
 def _progressing(column: Column, cohort: Cohort, weight: Floats) -> Column:
-    """With the mean change within people, which deaths distort far less than the means by wave."""
+    """With the mean change within people, which deaths distort far less than the means by wave.
+
+    A ratio estimator, in SDs per year: rise = sum w (change since entry) / sum w (SD * years). For
+    a yes/no marker the normal density at its threshold stands in for the SD. The standard error is
+    from the influence function, by person.
+    """
     rows = np.flatnonzero(~np.isnan(column.point) & (cohort.time > 0))
     if len(rows) < FEWEST_PAIRS:
         return column
@@ -147,6 +152,8 @@ def _density(point: Floats) -> Floats:
 
 
 def _probit(X: Floats, side: Floats, weight: Floats) -> Floats:
+    """Probit regression, P(yes) = Phi(coef X): the liability-threshold model. `side` is +-1."""
+
     def derivatives(coef: Floats) -> Derivatives:
         margin = side * (coef @ X)
         pull = _tail_mean(-margin)
@@ -158,5 +165,8 @@ def _probit(X: Floats, side: Floats, weight: Floats) -> Floats:
 
 
 def _tail_mean(point: Floats) -> Floats:
-    """The mean of a standard normal, given that it exceeds `point`."""
+    """The mean of a standard normal, given that it exceeds `point`.
+
+    The inverse Mills ratio, phi(point) / (1 - Phi(point)).
+    """
     return np.exp(-(point**2) / 2 - log_ndtr(-point)) / np.sqrt(2 * np.pi)

@@ -19,7 +19,12 @@ MOST_ALIKE = 0.9  # correlation between two markers' true values
 def correlations_at_entry(
     cohort: Cohort, markers: list[Column], fixed: dict[str, list[Column]], weight: Floats
 ) -> Floats:
-    """At entry, before anybody has left; for a yes/no predictor, of the scale beneath it."""
+    """At entry, before anybody has left; for a yes/no predictor, of the scale beneath it.
+
+    cov(a, b) / (var(a) var(b)) of the expected standardised values. For two continuous predictors,
+    whose variances are about 1, that is Pearson's correlation; otherwise it is a first-order
+    approximation to the biserial or tetrachoric one.
+    """
     expected = [column.expected()[cohort.first_visit] for column in markers]
     expected += [column.expected() for columns in fixed.values() for column in columns]
     covariance = np.atleast_2d(np.cov(expected, aweights=weight))
@@ -30,7 +35,11 @@ def correlations_at_entry(
 
 
 def with_movements(frame: Scenario, curves: list[Floats], seen: Floats) -> Scenario:
-    """The frame with these movements, and the nearest correlations that can hold with them."""
+    """The frame with these movements, and the nearest correlations that can hold with them.
+
+    Correlations are corrected for attenuation by dividing by the most that the movements allow.
+    Eigenvalue clipping at 0.02 and rescaling to a unit diagonal then make them positive definite.
+    """
     markers = tuple(
         marker.model_copy(update=dict(zip(MOVES, curve.tolist(), strict=True)))
         for marker, curve in zip(frame.markers, curves, strict=True)

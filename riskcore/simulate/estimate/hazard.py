@@ -1,7 +1,16 @@
 """Hazard ratios of the true values, and the baseline hazard by age.
 
-Regression calibration within risk sets: a Poisson model on what each history so
-far says of the true values. That depends on the hazard in turn, so the two are iterated.
+Regression calibration within risk sets: a Poisson model on what each history so far says of the
+true values. That depends on the hazard in turn, so the two are iterated.
+
+The piecewise exponential model of each cause has, in a spell, the rate per year
+
+    log rate = level + b * age term + fixed terms + coef' m + coef' P coef / 2
+
+where m and P are the Kalman filter's mean and covariance of the true values. This is the hazard
+induced by measurement error, E[exp(coef' true) | history, survival] (Prentice 1982). A yes/no
+marker with chance p of yes has the factor 1 + p (exp(coef) - 1) instead, up to a constant.
+Coefficients are log hazard ratios per SD of the true value, or of yes against no.
 """
 
 from dataclasses import dataclass, replace
@@ -142,6 +151,7 @@ class Hazards:
 
 
 def _poisson(X: Floats, years: Floats, observed: Floats, coef: Floats) -> Derivatives:
+    """Poisson regression with an offset: loglik = observed' coef - sum years exp(coef X)."""
     expected = years * np.exp(coef @ X)
     information = (X * expected) @ X.T
     return Derivatives(observed @ coef - information[0, 0], observed - information[0], information)

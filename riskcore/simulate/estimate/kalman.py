@@ -1,8 +1,21 @@
 """What each person's history says about their hidden true values, moment by moment.
 
-A Kalman filter on every marker's stable level and drift. A yes/no answer, and the fact of having
-survived, are not Gaussian; each is replaced by the Gaussian with the same mean and variance.
-Survival matters: of two people with one history, the one still alive is probably the healthier.
+A Kalman filter (Kalman 1960) on every marker's stable level and drift, in SDs of the true value.
+The drift is an Ornstein-Uhlenbeck process (Uhlenbeck and Ornstein 1930), a continuous-time AR(1)
+with one-year autocorrelation phi. With reliability r, a standardised measurement is y = h' state +
+error, where h' state = sqrt(r) (level + drift) and the error has variance 1 - r. For the state's
+mean m and covariance P:
+
+    update:    v = h' P h + 1 - r,   m += P h (y - h' m) / v,   P -= P h h' P / v
+    predict:   m = F m,   P = F P F + P0 - F P0 F
+
+F is diagonal, with 1 for a level and phi^years for a drift, and P0 is the covariance at entry.
+Levels also move by their progression.
+
+A yes/no answer, and the fact of having survived, are not Gaussian. After each, the state is
+replaced by a Gaussian (assumed density filtering): by the moments of a truncated normal for an
+answer, and by one Newton step for survival. Survival matters: of two people with one history, the
+one still alive is probably the healthier.
 """
 
 import math
@@ -144,7 +157,7 @@ def _filter(
     both_kept, renewed = np.ones(size * size), np.zeros(size * size)
     kept_for, sums = 0.0, size - count  # without sums this points at the drifts, and `past` is 0
 
-    def learn(pull: float, firmness: float) -> None:
+    def update(pull: float, firmness: float) -> None:
         for i in range(size):
             mean[i] += pull * gain[i]
             firm = firmness * gain[i]
@@ -165,14 +178,14 @@ def _filter(
                 for i in range(size):
                     gain[i] = load * (state_cov[k, i] + state_cov[count + k, i])
                 variance = load * (gain[k] + gain[count + k]) + 1 - reliability[k] + 1e-6
-                surprise = point[k, visit] - load * (mean[k] + mean[count + k])
+                innovation = point[k, visit] - load * (mean[k] + mean[count + k])
                 if sign == 0:
-                    learn(surprise / variance, 1 / variance)
+                    update(innovation / variance, 1 / variance)
                 else:
-                    beyond = min(sign * surprise / np.sqrt(variance), 20.0)
+                    beyond = min(sign * innovation / np.sqrt(variance), 20.0)
                     tail = math.exp(-(beyond**2) / 2) / math.erfc(beyond / 2**0.5)
                     tail *= (2 / np.pi) ** 0.5
-                    learn(sign * tail / np.sqrt(variance), tail * (tail - beyond) / variance)
+                    update(sign * tail / np.sqrt(variance), tail * (tail - beyond) / variance)
 
             recent, earlier = now[spell], past[spell]
             for k in range(count):
@@ -207,7 +220,7 @@ def _filter(
                 excess[cause, spell] = extra + variance / 2
                 met = exposure[cause, spell] * np.exp(linear + excess[cause, spell])
                 met /= 1 + met * variance
-                learn(-met, met)
+                update(-met, met)
 
             if length[spell] != kept_for:
                 kept_for = length[spell]

@@ -1,10 +1,14 @@
 """Measurement error, drift and stable share of one marker, from how it changes between waves.
 
-Half the variance of a change over a gap, as a share of the variance between people, is
-error + drift (1 - exp(-gap / memory)): the variogram. Changes are used rather than
-correlations because deaths narrow the range of the survivors' values far more than their changes.
-Three unknowns need three well-spaced gaps. With fewer, many curves fit alike, so the result is
-a posterior sample of curves, and what the data leave open becomes uncertainty in the forecast.
+Half the variance of a change over a gap, as a share of the variance between people, is error +
+drift (1 - exp(-gap / memory)): the variogram. Changes are used rather than correlations because
+deaths narrow the range of the survivors' values far more than their changes. Three unknowns need
+three well-spaced gaps. With fewer, many curves fit alike, so the result is a posterior sample of
+curves, and what the data leave open becomes uncertainty in the forecast.
+
+This is the semivariogram of a random intercept, an Ornstein-Uhlenbeck process (Uhlenbeck and
+Ornstein 1930) and a nugget. Gaps and memory are in years. For a continuous marker, reliability = 1
+- error and stable share = (1 - error - drift) / reliability.
 """
 
 from dataclasses import dataclass
@@ -61,10 +65,10 @@ def estimate_movement(
     shape = -np.expm1(-points.gaps / memory[:, None]) @ points.share.T / faded[:, None]
     X = np.stack([np.ones_like(shape), shape], axis=2)
     size = max(points.value.mean(), 1e-4)
-    centre, spread = np.full(2, size / 2), np.full(2, size)
+    prior_mean, prior_sd = np.full(2, size / 2), np.full(2, size)
     if reliability is not None:
-        centre[0], spread[0] = 1 - _to_latent(np.array(reliability), column), 1e-5
-    mean, covariance, evidence = _posterior(X, points, centre, spread)
+        prior_mean[0], prior_sd[0] = 1 - _to_latent(np.array(reliability), column), 1e-5
+    mean, covariance, evidence = _posterior(X, points, prior_mean, prior_sd)
 
     sd = np.sqrt(covariance[:, :1, 0])
     error, inside = _truncated(mean[:, :1], sd, 1 - LEAST_RELIABLE, rng.random((GRID, DRAWS)))
@@ -97,6 +101,10 @@ def estimate_movement(
 
 
 def _variogram(cohort: Cohort, column: Column, weight: Floats) -> _Variogram | None:
+    """The empirical semivariogram: var(change) / (2 var(value at entry)), in bins of similar gaps.
+
+    Its covariance is from the influence functions. None if no bin has FEWEST_PAIRS people.
+    """
     table, waves = by_wave(cohort, column.residual), cohort.waves
     values, times = table.values.T.copy(), table.times.T.copy()
     between = column.residual[cohort.first_visit]
@@ -149,20 +157,25 @@ def _variogram(cohort: Cohort, column: Column, weight: Floats) -> _Variogram | N
 
 
 def _posterior(
-    X: Floats, points: _Variogram, centre: Floats, spread: Floats
+    X: Floats, points: _Variogram, prior_mean: Floats, prior_sd: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """Mean, covariance and log evidence at each memory. A poor fit widens the errors to match."""
-    left, widen = points.value - X @ centre, 1.0
+    """Mean, covariance and log evidence at each memory. A poor fit widens the errors to match.
+
+    Bayesian generalised least squares with a normal prior. With C the points' covariance, the
+    precision is X' C^-1 X + diag(prior_sd^-2). The evidence is the marginal likelihood, up to a
+    constant.
+    """
+    left, widen = points.value - X @ prior_mean, 1.0
     for _ in range(2):
         weighted = np.linalg.inv(points.covariance * widen)
-        precision = X.mT @ weighted @ X + np.diag(spread**-2.0)
+        precision = X.mT @ weighted @ X + np.diag(prior_sd**-2.0)
         covariance = np.linalg.inv(precision).astype(float)
         shift = (covariance @ X.mT @ weighted @ left[..., None])[..., 0]
         missed = left - (X @ shift[..., None])[..., 0]
         misfit = np.sum(missed @ weighted * missed, axis=1)
         widen = max(1.0, misfit.min() / max(len(points.value) - 2, 1))
-    distance = misfit + np.sum((shift / spread) ** 2, axis=1)
-    return centre + shift, covariance, -(distance + np.linalg.slogdet(precision)[1]) / 2
+    distance = misfit + np.sum((shift / prior_sd) ** 2, axis=1)
+    return prior_mean + shift, covariance, -(distance + np.linalg.slogdet(precision)[1]) / 2
 
 
 def _truncated(
