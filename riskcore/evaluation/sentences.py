@@ -25,8 +25,13 @@ def verdict_in_sentences(verdict: Verdict) -> str:
             f"{evidence.source} cannot tell: the first repeat visit, at {duration(first)}, comes "
             "after the last prediction. Choose a shorter horizon or earlier visits."
         )
-    sentences = [*_recommendation(verdict), *_open_question(verdict), *_reservations(verdict)]
-    return " ".join(sentences) or f"{evidence.source} cannot tell which schedule is enough."
+    sentences = [*_recommendation(verdict), *_reservations(verdict), *_open_question(verdict)]
+    sentences = sentences or [f"{evidence.source} cannot tell which schedule is enough."]
+    if not planned.at_waves[:, planned.waves > 0].any():
+        sentences.append(
+            "No schedule has a visit after baseline, so this says nothing about repeat visits."
+        )
+    return " ".join(sentences)
 
 
 def when(verdict: Verdict, row: int = WINDOW) -> str:
@@ -128,8 +133,6 @@ def _open_question(verdict: Verdict) -> Iterator[str]:
 
 def _reservations(verdict: Verdict) -> Iterator[str]:
     planned, s = verdict.evidence.planned, verdict.recommended
-    if not planned.at_waves[:, planned.waves > 0].any():
-        yield "No schedule has a visit after baseline, so this says nothing about repeat visits."
     if s is None:
         return
     if few := verdict.few_attended:

@@ -64,7 +64,8 @@ def steps(typed: CompareSpec, data: Loaded) -> Iterator[Step[ResolvedCompareSpec
         "age_of_measurements": staleness,
         "ledger": data.ledger,
     }
-    summary, said = conclusion.summary | _about(found), (*notes(found), *data.notes)
+    resampled = bool(spec.resamples and needing_refits(spec.evaluation.metrics))
+    summary, said = conclusion.summary | _about(found), (*notes(found, resampled), *data.notes)
     result = with_tables(Result(spec, conclusion.sentence, {}, summary, said), tables)
     yield Step(0.25, "Checking the models", result)
 
@@ -92,7 +93,7 @@ def steps(typed: CompareSpec, data: Loaded) -> Iterator[Step[ResolvedCompareSpec
             result = with_tables(result, {"sensitivity": pd.DataFrame(varied)})
             yield Step(0.35 + 0.15 * len(varied) / len(others), "Trying other choices", result)
 
-    if spec.resamples and needing_refits(spec.evaluation.metrics):
+    if resampled:
         begun = 0.52 if spec.sensitivity else 0.35
         for done, half_widths in found.resample(spec.resamples, spec.seed):
             if half_widths:

@@ -18,7 +18,7 @@ def remarks(found: Comparison) -> list[str]:
     return list(dict.fromkeys(text for own in found.predictions for text in own.remarks))
 
 
-def notes(found: Comparison) -> Iterator[str]:
+def notes(found: Comparison, resampled: bool) -> Iterator[str]:
     evaluator, cohort = found.evaluator, found.evaluator.cohort
     yield from found.scores.problems
     blank: dict[str, list[float]] = {}
@@ -41,7 +41,7 @@ def notes(found: Comparison) -> Iterator[str]:
         yield "Fits and scores use the sampling weights. Counts of people and events do not."
     yield from remarks(found)
     yield from _about_fits(found)
-    if (share := resampled_share(cohort)) < 1:
+    if resampled and (share := resampled_share(cohort)) < 1:
         yield (
             f"The bootstrap resampled {share:.0%} of the people, and its spread "
             "was rescaled to the whole cohort."

@@ -40,7 +40,9 @@ def log_scale(at_entry: Floats) -> LogScale | None:
     # Round shifts are easier to read, and give away nobody's value.
     digits = 1 - np.floor(np.log10(body * _SHIFTS)).astype(int)
     shifts = [round(body * s - edge, int(d) - 1) for s, d in zip(_SHIFTS, digits, strict=True)]
-    scales = [LogScale(sign, s + 0.0, (edge + s) / 2) for s in (0.0, *shifts) if edge + s > 0]
+    scales = [
+        LogScale(sign, float(s) + 0.0, float(edge + s) / 2) for s in (0.0, *shifts) if edge + s > 0
+    ]
     left = [abs(_skewness(scale(sign * values))) - 0.5 * (scale.shift == 0) for scale in scales]
     return scales[int(np.argmin(left))] if min(left, default=np.inf) < abs(skewness) / 2 else None
 
