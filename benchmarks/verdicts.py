@@ -15,8 +15,8 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import riskcore
+from riskcore.analyses.compare.spec import USUAL_SCHEDULES
 from riskcore.evaluation.evaluator import LandmarkEvaluator
-from riskcore.evaluation.risk_models.spec import ModelSpec
 from riskcore.schedules.schedule import make_schedule
 from tests.worlds import SCHEDULES, World, true_auc
 
@@ -28,10 +28,10 @@ def loaded(population):
     return riskcore.from_frames(riskcore.CohortSpec(**population.roles()), population.table())
 
 
-def population_aucs(spec, model, cohort, population, schedules):
+def population_aucs(evaluation, model, cohort, population, schedules):
     """Over the window, of the models fitted to the cohort."""
     followed = replace(population, leaves=population.leaves + np.inf)
-    evaluation = spec.evaluation.model_copy(update={"validation": "fresh"})
+    evaluation = evaluation.model_copy(update={"validation": "fresh"})
     fresh = loaded(followed).cohort
     evaluator = LandmarkEvaluator(cohort, model, evaluation, np.random.default_rng(0), fresh)
     chances = [
@@ -39,7 +39,7 @@ def population_aucs(spec, model, cohort, population, schedules):
         for time, rows in zip(evaluation.landmarks, evaluator.rows, strict=True)
     ]
     for name in schedules:
-        schedule = make_schedule(name, spec.schedules[name], cohort.waves, list(cohort.markers))
+        schedule = make_schedule(name, USUAL_SCHEDULES[name], cohort.waves, list(cohort.markers))
         risks = evaluator.predict(schedule).risks
         aucs = [
             np.nan if r is None else true_auc(r, p) for r, p in zip(risks, chances, strict=True)
@@ -59,12 +59,10 @@ def trial(seed):
     row |= {key: result.summary[key] for key in ("recommended", "conclusive")}
     losses = population.losses(spec.evaluation.window, spec.evaluation.horizon)
     found = result["losses"].set_index("schedule")
-    own = population_aucs(spec, spec.model, data.cohort, population, SCHEDULES)
+    own = population_aucs(spec.evaluation, spec.model, data.cohort, population, SCHEDULES)
     for name, loss, auc in zip(SCHEDULES, losses.T, own, strict=True):
         row |= {f"true_{name}": loss[0], f"worst_{name}": loss.max(), f"fitted_{name}": auc}
         row |= {f"{c}_{name}": found[c][name] for c in ("loss", "upper", "worst_half_loss")}
-    plain = ModelSpec(features=("latest", "mean"))
-    row["plain_all"] = next(population_aucs(spec, plain, data.cohort, population, ["all"]))
     gains = overall[(overall.metric == "delta_auc") & (overall.reference == "baseline")]
     for gain in gains.itertuples():
         row |= {f"from_{gain.schedule}": gain.lower, f"to_{gain.schedule}": gain.upper}
@@ -99,10 +97,6 @@ def report(rows):
         print(f"Coverage of the gain of '{name}' over baseline only")
         for size, among in (("all", True), ("under 2,000 people", rows.people < 2000)):
             share(f"  {size}", covered[rows[f"from_{name}"].notna() & among])
-    print("AUC of the automatic model less that of the plain one, all visits: mean (SE)")
-    ahead = (rows.fitted_all - rows.plain_all).groupby([rows.link, rows.people >= 2000])
-    for (link, large), own in ahead:
-        print(f"  {link}, {'from' if large else 'under'} 2,000: {own.mean():.4f} ({own.sem():.4f})")
 
 
 def main(first="10000", worlds="400", csv=None):

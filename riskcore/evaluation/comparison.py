@@ -61,7 +61,6 @@ class Comparison:
                 self.planned,
                 self.auc,
                 self.scores.cases,
-                cross_validated=evaluator.fold is not None,
                 benefit=benefit if self.scores.net_benefit.size else None,
                 columns=self._columns,
             )

@@ -52,6 +52,7 @@ class Prediction:
     measurements: float  # marker values per person
     problems: tuple[str, ...] = ()
     repeated: Sequence[Risks] = ()  # under each further dealing of the folds
+    unfolded: Risks = ()  # under cross-validation: those of the fit to everyone
     remarks: tuple[str, ...] = ()  # on anything that a fit had to fall back on
     parts: Sequence[Part] = ()
     fits: Mapping[float, Fitted] = field(default_factory=dict)  # to everyone, by follow-up seen
@@ -63,7 +64,9 @@ class Prediction:
 
     def light(self) -> "Prediction":
         """Without the fits and their matrices."""
-        return Prediction(self.risks, self.measurements, self.problems, self.repeated)
+        return Prediction(
+            self.risks, self.measurements, self.problems, self.repeated, self.unfolded
+        )
 
 
 class Dealing(NamedTuple):
@@ -102,6 +105,7 @@ class LandmarkEvaluator:
         self.rows = [self._at_risk.only(at).rows for at in range(len(self.landmarks))]
         self._dealings = [Dealing(f, make_splits(self._at_risk, f, evaluation)) for f in folds]
         self.fold, self.splits = self._dealings[0]
+        self._everyone = make_splits(self._at_risk, None, evaluation)[0][0]
         self.censoring = Censoring.of(self.scored)
         self.at_landmarks = self.outcomes_under(self.scored.weight)
 
@@ -132,12 +136,16 @@ class LandmarkEvaluator:
                     problems.append(f"{label(schedule.name)} is left blank. {error}")
 
         first, *repeated = (self._risks(parts(dealing)) for dealing in self._dealings)
+        unfolded: Risks = ()
         if problems and self.fold is not None:  # some fold has no risks
-            first = [None] * len(self.rows)
+            first = unfolded = [None] * len(self.rows)
             repeated = [first] * len(repeated)
             kept.clear()
+        elif self.fold is not None:
+            unfolded = self._risks([Part(self._everyone, wholes[np.inf], thinned, scored)])
+        measured = _measurements(thinned)
         why, noted = (tuple(dict.fromkeys(texts)) for texts in (problems, remarks))
-        return Prediction(first, _measurements(thinned), why, repeated, noted, kept, wholes)
+        return Prediction(first, measured, why, repeated, unfolded, noted, kept, wholes)
 
     def dealt(
         self, predictions: Sequence[Prediction]

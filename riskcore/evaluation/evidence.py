@@ -51,7 +51,6 @@ class Evidence:
     auc: Estimates  # averaged over each period
     events: float  # over the window
     df: float = 1e9
-    cross_validated: bool = False
     unseen: tuple[str, ...] = ()  # markers whose later values it knows nothing of
     # Worked out only if asked for
     benefit: Callable[[], Estimates] | None = None  # over the window, at the user's thresholds

@@ -66,6 +66,11 @@ def _interval(verdict: Verdict, s: int) -> str:
     return f"95% interval {verdict.lower[s]:.3f} to {verdict.upper[s]:.3f}"
 
 
+def _probably_needed(verdict: Verdict) -> bool:
+    """The dearest is recommended, and the estimates are against the undecided."""
+    return verdict.recommended == verdict.dearest == verdict.likeliest
+
+
 def _recommendation(verdict: Verdict) -> Iterator[str]:
     if (s := verdict.recommended) is None:
         return
@@ -89,10 +94,11 @@ def _recommendation(verdict: Verdict) -> Iterator[str]:
             f"{name} is enough: it {loses}, and saves {1 - amount[s] / amount[dearest]:.0%} of the "
             f"{what} of {_name(verdict, dearest)}."
         )
-    elif cheaper and not verdict.undecided:
+    elif cheaper and (not verdict.undecided or _probably_needed(verdict)):
         near = min(cheaper, key=lambda other: verdict.loss[other])
+        needed = "probably needed" if verdict.undecided else "needed"
         yield (
-            f"{name} is needed: the next best, {_name(verdict, near)}, "
+            f"{name} is {needed}: the next best, {_name(verdict, near)}, "
             f"{_loses(verdict, near, _interval(verdict, near))}. Your margin is {margin:g}."
         )
     elif equals := [other for other in verdict.by_cost if cost[other] == cost[s] and other != s]:
@@ -112,7 +118,7 @@ def in_doubt(verdict: Verdict) -> int:
 
 
 def _open_question(verdict: Verdict) -> Iterator[str]:
-    if not verdict.undecided:
+    if not verdict.undecided or _probably_needed(verdict):
         return
     evidence, s = verdict.evidence, in_doubt(verdict)
     why = f"it {_loses(verdict, s, _interval(verdict, s))}, and your margin is {verdict.margin:g}"

@@ -1,7 +1,8 @@
 """95% intervals for the scores of one real cohort, with people as the unit.
 
 AUC, Brier score and calibration barely move with small changes in the coefficients, so their
-intervals hold the risks fixed. NRI, IDI and net benefit do move, so theirs refit the models.
+intervals come from influence functions. NRI, IDI and net benefit do move, so theirs refit the
+models.
 """
 
 from collections.abc import Collection, Sequence
@@ -17,11 +18,12 @@ from riskcore.evaluation.evaluator import LandmarkEvaluator, Prediction
 from riskcore.evaluation.evidence import WINDOW, Estimates
 from riskcore.evaluation.scores import AtLandmark, Risks, Scores, score_risks
 from riskcore.evaluation.tables import with_differences
-from riskcore.evaluation.verdict import allowance
 from riskcore.evaluation.window import average
 from riskcore.metrics.catalog import Metric, catalog, chosen, limits_of
 from riskcore.metrics.influence import Z95, influence_covariance
 from riskcore.metrics.net_benefit import net_benefit_influence
+
+_JACKKNIFED = 4  # dealings of the folds; more would hardly steady the variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,50 +62,64 @@ def influence_half_widths(
             continue
         name, values = metric.name, scores.metrics[metric.name]
         own = (dealt, periods) if name == "auc" else (dealt[:1], periods[:1])
-        each, averages[name] = _covariances(len(evaluator.scored), metric, values, *own)
+        unfolded = [p.unfolded for p in predictions] if metric.difference else []
+        each, averages[name] = _covariances(evaluator, metric, values, *own, unfolded)
         for half_widths, estimates, pick in (
             (found.by_landmark, Estimates(values.T, each), ...),
             (found.overall, averages[name], (..., WINDOW)),
         ):
-            lead, se = estimates.behind()
-            extra = 0 if evaluator.fold is None else allowance(lead, se)
-            variance = np.einsum("css->sc", estimates.covariance)
-            half_widths[name] = Z95 * np.sqrt(variance)[pick]
-            half_widths[f"delta_{name}"] = np.moveaxis((Z95 + extra) * se, 0, -1)[pick]
+            half_widths[name] = Z95 * np.sqrt(np.einsum("css->sc", estimates.covariance))[pick]
+            half_widths[f"delta_{name}"] = np.moveaxis(Z95 * estimates.behind()[1], 0, -1)[pick]
     return found, averages["auc"]
 
 
 def _covariances(
-    people: int,
+    evaluator: LandmarkEvaluator,
     metric: Metric,
     values: Floats,
     dealt: Sequence[tuple[Sequence[Risks], Sequence[AtLandmark]]],
     periods: Floats,
+    unfolded: Sequence[Risks] = (),
 ) -> tuple[Floats, Estimates]:
-    """Of `values` [schedule, landmark]: at each landmark, and averaged over each period."""
-    assert metric.influence is not None
+    """Of `values` [schedule, landmark]: at each landmark, and averaged over each period.
+
+    A model that by chance learned nothing from a visit gives both no gain and no influence. So
+    the variance due to the fits is added, by the grouped jackknife over K folds:
+
+        Var = sum IF_i^2 + (K - 1) sum (IF_i - IF_i under the fit to everyone)^2
+    """
     count, known = len(values), np.isfinite(values)
+    jackknifed = min(len(dealt), _JACKKNIFED) * any(unfolded)
+    factor = np.sqrt((evaluator.evaluation.folds - 1) / max(jackknifed, 1))
     each = np.full((values.shape[1], count, count), np.nan)
-    summed = np.zeros((len(periods), count, people))
+    summed = np.zeros((len(periods), 1 + jackknifed, count, len(evaluator.scored)))
+
+    def influence(risks: Sequence[Risks], now: AtLandmark, at: int) -> Floats:
+        assert metric.influence is not None
+        found = np.zeros((count, len(now.rows.person)))
+        for s in np.flatnonzero(known[:, at]).tolist():
+            if (risk := risks[s][at]) is not None:
+                found[s] = metric.influence(risk, now)
+        return np.nan_to_num(found, copy=False)
+
+    def covariance(parts: Floats) -> Floats:
+        return np.sum([influence_covariance(part) for part in parts], axis=0)
+
     for at, now in enumerate(dealt[0][1]):
-        influence = np.zeros((count, len(now.rows.person)))
-        for risks, at_landmarks in dealt:
-            for s in np.flatnonzero(known[:, at]).tolist():
-                if (risk := risks[s][at]) is not None:
-                    influence[s] += np.nan_to_num(
-                        metric.influence(risk, at_landmarks[at]), copy=False
-                    )
-        influence /= len(dealt)
+        parts = np.zeros((1 + jackknifed, count, len(now.rows.person)))
+        for index, (risks, at_landmarks) in enumerate(dealt):
+            parts[0] += (own := influence(risks, at_landmarks[at], at)) / len(dealt)
+            if index < jackknifed:
+                parts[1 + index] = factor * (own - influence(unfolded, at_landmarks[at], at))
         if not now.problem:
-            both = known[:, at] & known[:, at, None]
-            each[at] = np.where(both, influence_covariance(influence), np.nan)
+            each[at] = np.where(known[:, at] & known[:, at, None], covariance(parts), np.nan)
         # Cases vary about their own mean, which matters where they are very few.
-        influence *= np.sqrt(now.events / max(now.events - 1, 0.5))
+        parts *= np.sqrt(now.events / max(now.events - 1, 0.5))
         for period in np.flatnonzero(periods[:, at]):
-            summed[period][:, now.rows.person] += periods[period, at] * influence
+            summed[period][..., now.rows.person] += periods[period, at] * parts
     mean = np.array([average(values, weight) for weight in periods])
-    summed /= np.where(np.isfinite(mean), periods @ known.T, np.nan)[:, :, None]
-    return each, Estimates(mean, np.array([influence_covariance(own) for own in summed]))
+    summed /= np.where(np.isfinite(mean), periods @ known.T, np.nan)[:, None, :, None]
+    return each, Estimates(mean, np.array([covariance(own) for own in summed]))
 
 
 def benefit_at_thresholds(
@@ -117,7 +133,7 @@ def benefit_at_thresholds(
             catalog()["net_benefit"], influence=partial(net_benefit_influence, threshold)
         )
         dealt = evaluator.dealt(predictions)[:1]
-        found.append(_covariances(len(evaluator.scored), at_one, values, dealt, weight[None])[1])
+        found.append(_covariances(evaluator, at_one, values, dealt, weight[None])[1])
     return Estimates(*map(np.concatenate, zip(*found, strict=True)))
 
 

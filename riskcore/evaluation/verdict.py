@@ -5,7 +5,6 @@ is enough if the upper limit of its average loss over the window is under the ma
 its estimated loss in each half of the window.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -69,7 +68,7 @@ class Verdict:
         return max(self.by_cost, key=lambda s: cost[s])
 
     @cached_property
-    def undecided(self) -> Sequence[int]:
+    def undecided(self) -> list[int]:
         """Those cheaper than any that passes, which neither pass nor fail."""
         cost = self.evidence.planned.cost
         if self.best is None:
@@ -82,9 +81,13 @@ class Verdict:
 
     @cached_property
     def recommended(self) -> int | None:
-        """The best schedule is not recommended merely for want of evidence on cheaper ones."""
+        """The best schedule is not recommended merely for want of evidence on cheaper ones.
+
+        They must surely lose something, and the margin or more by the estimates.
+        """
         passing = [s for s in self.by_cost if self.passes[s]]
-        if not passing or (self.undecided and passing == [self.best]):
+        behind = self.likeliest == self.best and (self.lower[self.undecided] > 0).all()
+        if not passing or (self.undecided and passing == [self.best] and not behind):
             return None
         return None if np.isnan(self.loss[self.by_cost]).any() or self.untried else passing[0]
 
@@ -176,7 +179,7 @@ class Verdict:
 
 def noninferiority_verdict(evidence: Evidence) -> Verdict:
     """The limits of a loss are the largest against any rival, so one that came first by luck is not
-    spared. The upper limits share a 5% risk of a wrong "enough"; each gets at most a third of it.
+    spared. Only the lower limit needs Bonferroni's correction, as any one rival can raise it.
     """
     planned, margin = evidence.planned, evidence.evaluation.margin
     behind, se = evidence.auc.behind()
@@ -185,12 +188,11 @@ def noninferiority_verdict(evidence: Evidence) -> Verdict:
         blank, never = np.full(len(rivals), np.nan), np.zeros(len(rivals), dtype=bool)
         return Verdict(evidence, None, blank, blank, blank, blank, 0 * never, never, never)
     behind, se, count = behind[:, :, rivals], se[:, :, rivals], max(rivals.sum() - 1, 1)
-    extra = allowance(behind, se) * evidence.cross_validated
 
     def limit(side: int, risk: float) -> Floats:
-        return (behind + side * (stdtrit(evidence.df, 1 - risk) + extra) * se).max(axis=2)
+        return (behind + side * stdtrit(evidence.df, 1 - risk) * se).max(axis=2)
 
-    loss, upper = behind.max(axis=2), limit(1, 0.05 / max(count, 3))[WINDOW]
+    loss, upper = behind.max(axis=2), limit(1, 0.025)[WINDOW]
     lower = limit(-1, 0.025 / count)[WINDOW]
     counts = np.isfinite(loss)  # by period and schedule
     counts[HALF_ROWS.stop :, np.arange(len(rivals)) != planned.reference] = False
@@ -205,12 +207,3 @@ def noninferiority_verdict(evidence: Evidence) -> Verdict:
     best = int(np.where(rivals, loss[WINDOW], np.inf).argmin())
     period = parts.argmax(axis=0) + 1
     return Verdict(evidence, best, loss[WINDOW], lower, upper, worst, period, passes, fails)
-
-
-def allowance(difference: Floats, se: Floats) -> Floats:
-    """Standard errors to add to the reach of a cross-validated difference that is near zero.
-
-    A model that by bad luck failed to learn from the extra visits gives both a small difference
-    and too small an error. The size was set by simulation; benchmarks/coverage.py checks it.
-    """
-    return 0.6 * np.exp(-0.5 * (difference / np.maximum(se, 1e-12)) ** 2)

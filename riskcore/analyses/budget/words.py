@@ -96,8 +96,9 @@ def _for_margin(spec: ResolvedBudgetSpec, designs: pd.DataFrame, verdict: Verdic
     if spec.budget.objective == "se":
         return ""
     if row.recommended:
-        cheaper = (designs.cost < row.cost).any()
-        return f"No cheaper finalist is within your margin of {margin:g} in AUC." * bool(cheaper)
+        cost = verdict.evidence.planned.cost
+        cheaper = (cost < cost[designs.recommended]).any()
+        return f"No leaner design is within your margin of {margin:g} in AUC." * bool(cheaper)
     sure = "" if verdict.recommended is not None else "probably "
     return (
         f"The cheapest design that is {sure}within your margin of {margin:g} in AUC measures "

@@ -14,10 +14,8 @@ from riskcore.core.cohort import EVENT, Cohort
 from riskcore.core.result import Result, Step, staged
 from riskcore.errors import SpecError
 from riskcore.evaluation.comparison import Comparison, comparing
-from riskcore.evaluation.evaluator import LandmarkEvaluator as LandmarkEvaluator
 from riskcore.evaluation.risk_models.design import learns
 from riskcore.evaluation.uncertainty import needing_refits
-from riskcore.evaluation.uncertainty import refitted_scores as refitted_scores
 from riskcore.io import Loaded
 from riskcore.io.spec import setting
 from riskcore.runtime.replicates import in_parallel

@@ -12,23 +12,10 @@ from riskcore.analyses.next_visit.spec import NextVisitSpec, ResolvedNextVisitSp
 from riskcore.core.cohort import COMPETING, Cohort
 from riskcore.core.result import Result, Step, staged
 from riskcore.errors import RiskcoreError, SpecError
-from riskcore.evaluation.comparison import Comparison, comparing
-from riskcore.evaluation.evaluator import LandmarkEvaluator
-from riskcore.evaluation.verdict import NO_VERDICT
+from riskcore.evaluation.comparison import comparing
 from riskcore.io import Loaded
 from riskcore.runtime.replicates import replicate
 from riskcore.simulate.estimate.check import check
-
-__all__ = [
-    "SPEC",
-    "NextVisitSpec",
-    "forecast",
-    "need_outcome",
-    "steps",
-    "Comparison",
-    "LandmarkEvaluator",
-    "NO_VERDICT",
-]
 
 SPEC = NextVisitSpec
 FIRST_LOOK = 20  # futures behind the first answer

@@ -10,7 +10,7 @@ from riskcore.simulate import Marker, Scenario
 from riskcore.simulate.presets import PRESETS
 from riskcore.simulate.world import world_of
 from riskcore.ui import kit
-from riskcore.ui.forms.scenario import details as details
+from riskcore.ui.forms.scenario import details
 from riskcore.ui.forms.scenario.cohort import offer_cohort
 from riskcore.ui.forms.scenario.state import COHORT, FILE, Draft, current_draft
 from riskcore.ui.kit import session
