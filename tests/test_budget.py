@@ -24,7 +24,8 @@ from riskcore.runtime.workers import work
 from riskcore.simulate import draw
 from tests.support import reference, shared
 
-FLAT = {"hazard_by_age": [[0, 0.05]], "entry_age": 50, "follow_up": 5}  # 5 events in 100 years
+# 5 events in 100 years. True values move yearly, so that closed forms hold.
+FLAT = {"hazard_by_age": [[0, 0.05]], "entry_age": 50, "follow_up": 5, "step": 1}
 X = {"name": "x", "hazard_ratio": 2, "correlation": 0.2}
 
 
@@ -185,7 +186,8 @@ def test_the_reported_figure_owes_nothing_to_the_luck_that_chose_the_design(monk
 
     def noise(space, largest, job):
         seeds = ([space.spec.seed, job[0], *np.ravel(d.taken).astype(int)] for d in job[1])
-        return [np.array([np.random.default_rng(s).normal(0.7, 0.01), 0.7, 0, 0]) for s in seeds]
+        others = 0.7, 0, 0, 0.7, 0.7, 0.7, 0.7
+        return [np.array([np.random.default_rng(s).normal(0.7, 0.01), *others]) for s in seeds]
 
     monkeypatch.setattr("riskcore.analyses.budget.scoring.score_job", noise)
     space, lucky, reported = Space.of(study(cost_per_visit=0)), [], []
@@ -320,3 +322,22 @@ def test_a_marker_that_rises_in_everyone_keeps_its_correlation_in_a_subcohort():
     table = subcohort_table(space, space.baseline)
     assert table.schedule.nunique() == 2
     assert table.estimate.tolist() == pytest.approx([0.2] * len(table), abs=0.03)
+
+
+def test_the_cheapest_design_within_the_margin_is_named():
+    loose = {"landmarks": [1, 2, 4], "horizon": 1, "margin": 0.06}
+    result = results(study(evaluation=loose))[-1]
+    designs = result["designs"]
+    (cheapest,) = designs[designs.cheapest_enough].itertuples()
+    assert 0 < cheapest.later_visits < designs.later_visits[designs.recommended].item()
+    assert cheapest.loss == pytest.approx(designs.estimate.max() - cheapest.estimate)
+    leaner = designs[designs.later_visits < cheapest.later_visits]
+    assert (np.fmax(leaner.loss_upper, leaner.worst_half_loss) >= 0.06).all()
+    assert "within your margin of 0.06 in AUC measures 1,000 people at 0" in result.answer
+
+
+@pytest.mark.parametrize(("people", "underpowered"), [(200, True), (4000, False)])
+def test_an_underpowered_study_is_called_so(people, underpowered):
+    result = results(study(scenario={"people": people}, candidate_times=[2]))[-1]
+    assert result.summary["recommended"] == "0 2"
+    assert ("The study is underpowered" in result.answer) == underpowered

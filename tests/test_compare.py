@@ -10,17 +10,18 @@ import riskcore
 from riskcore.analyses import study_text
 from riskcore.analyses.compare.sensitivity import NOISE_CONTROL, shuffle_later_visits
 from riskcore.analyses.outputs import report_html
+from riskcore.core.result import finish
 from riskcore.errors import SpecError
-from riskcore.evaluation.comparison import Comparison
+from riskcore.evaluation.comparison import comparing, resampled_share
 from riskcore.evaluation.evaluator import LandmarkEvaluator
 from riskcore.evaluation.risk_models.spec import ModelSpec
 from riskcore.evaluation.spec import EvaluationSpec
-from riskcore.evaluation.verdict import noninferiority_verdict
 from riskcore.io import CohortSpec
 from riskcore.models import fit_cox
 from riskcore.models.cox.risk_sets import RiskSets
 from riskcore.models.cox.smoothing import bend, choose_df, fit_smooth, straight
 from riskcore.models.splines import PSpline
+from riskcore.schedules.planned import Planned
 from riskcore.schedules.schedule import make_schedule
 from tests.support import dataset, pbc_intervals, reference, shared, toy_cohort
 
@@ -138,33 +139,25 @@ def two_visits(second, cut, **settings):
 
 
 @pytest.mark.parametrize("cut", [6.6, 8])
-def test_a_wave_is_judged_only_once_its_visits_have_been_made(cut):
+def test_a_late_wave_with_scattered_visits_is_not_called_useless(cut):
     result, _ = two_visits(0.5, cut)
-    assert 4.4 < result.summary["judged_landmarks"][0] <= 5
+    assert result.summary["judged_landmarks"][-1] > 4.25
     assert result.summary["recommended"] == "all"
 
 
 def test_schedules_that_part_early_do_not_hide_a_late_loss():
     cohort = toy_cohort(6000, 3, persistence=0.0)
-    frame = cohort.people.merge(cohort.visits, on="id").assign(
-        other=np.arange(len(cohort.time)) % 7
-    )
     roles = {"id": "id", "visit_time": "time", "end_time": "end", "status": "status"}
-    roles = CohortSpec(**roles, event_codes=(1,), markers=("x", "other"))
-
-    def run(schedules, frame=frame, margin=0.06):
-        evaluation = {"landmarks": [0, 2, 4, 6, 8], "horizon": 1.9, "margin": margin}
-        study = {"analysis": "compare", "resamples": 0, "evaluation": evaluation}
-        return riskcore.run(study | {"schedules": schedules}, riskcore.from_frames(roles, frame))
-
-    late = {"short": [0, 2, 4, 6], "all": "all"}
-    assert run(late).summary["recommended"] == "all"
-    watered = run(late | {"baseline": [0]})
-    assert "from 8 years on, when it first skips" in watered.answer
-    assert not watered.summary["conclusive"]
-    few_came = frame[(frame.time != 2) | (frame.id < 100)]
-    usual = {"baseline": [0], "all": "all", "x_alone": {"x": "all"}}
-    assert run(usual, few_came).summary["judged_landmarks"] == [4, 6, 8]
+    roles = CohortSpec(**roles, event_codes=(1,), markers=("x",))
+    data = riskcore.from_frames(roles, cohort.people.merge(cohort.visits, on="id"))
+    evaluation = {"landmarks": [0, 2, 4, 6, 8], "horizon": 1.9, "margin": 0.05}
+    study = {"analysis": "compare", "resamples": 0, "evaluation": evaluation}
+    for early in ({}, {"baseline": [0]}):
+        schedules = {"short": [0, 2, 4, 6], "all": "all"} | early
+        result = riskcore.run(study | {"schedules": schedules}, data)
+        short = pick(result["losses"], schedule="short").iloc[0]
+        assert short.upper < 0.05 < short.worst_half_loss
+        assert result.summary["recommended"] == "all"
 
 
 def test_markers_dated_apart_in_one_wave_share_a_visit():
@@ -179,7 +172,7 @@ def test_markers_dated_apart_in_one_wave_share_a_visit():
 
 def test_a_wave_after_the_last_prediction_is_named_as_the_cause():
     result, _ = two_visits(0.5, 6)
-    assert result.summary["recommended"] is None and "They part only at 4.4" in result.answer
+    assert result.summary["recommended"] is None and "after the last prediction" in result.answer
 
 
 @pytest.mark.parametrize("cut", [9, 9 * 365 / 365.25])
@@ -293,7 +286,7 @@ def test_a_thin_landmark_is_blank_with_its_reason_and_the_rest_stand():
         False,
         False,
     ]
-    assert any(note.startswith("Blank at 30 years. Nobody is still") for note in result.notes)
+    assert any("at 30 years are blank. Nobody is still" in note for note in result.notes)
     assert "Why blank" in report_html(result)
     with pytest.raises(SpecError, match="time unit"):
         compare(evaluation={"landmarks": [0], "horizon": "1 day"})
@@ -310,7 +303,7 @@ def test_a_weighted_case_cohort_sample_gives_the_whole_cohorts_risks():
     sample = replace(cohort, weight=np.where(cohort.status == 1, 1.0, 10.0))
     sample = sample.subset((cohort.status == 1) | (rng.random(20_000) < 0.1))
     evaluation, schedule = (
-        EvaluationSpec(landmarks=(2,), horizon=4),
+        EvaluationSpec(landmarks=(2,), horizon=4).resolved(10, "cross_validation"),
         make_schedule("all", "all", cohort.waves, ["x"]),
     )
 
@@ -341,13 +334,13 @@ def test_strata_get_their_own_baseline_hazard():
 def test_a_resample_equals_a_refit_from_scratch():
     cohort, rng = toy_cohort(1500, 3), np.random.default_rng(3)
     counts = rng.poisson(1, 1500).astype(float)
-    evaluation = EvaluationSpec(landmarks=(2,), horizon=4)
+    evaluation = EvaluationSpec(landmarks=(2,), horizon=4).resolved(10, "cross_validation")
     schedule = make_schedule("all", "all", cohort.waves, ["x"])
     evaluator, anew = (
-        LandmarkEvaluator(c, ModelSpec(), evaluation, np.random.default_rng(1))
+        LandmarkEvaluator(c, ModelSpec(shape="linear"), evaluation, np.random.default_rng(1))
         for c in (cohort, replace(cohort, weight=counts))
     )
-    prediction, want = evaluator.predict(schedule), anew.predict(schedule).risks[0]
+    prediction, want = evaluator.predict(schedule, refittable=True), anew.predict(schedule).risks[0]
     assert_allclose(evaluator.refitted(prediction, counts)[0], want, atol=0.01)
     assert np.abs(prediction.risks[0] - want).max() > 0.03
 
@@ -356,9 +349,8 @@ def test_a_large_cohort_resampled_in_part_gets_the_width_of_the_whole(monkeypatc
     cohort = toy_cohort(4000, 4)
     schedules = [make_schedule(n, t, cohort.waves, ["x"]) for n, t in (("a", (0,)), ("b", "all"))]
     evaluation = EvaluationSpec(landmarks=(4,), horizon=4, metrics=("idi",))
-    found = Comparison.of(
-        LandmarkEvaluator(cohort, ModelSpec(), evaluation, np.random.default_rng(1)), schedules
-    )
+    planned = Planned.of(schedules, cohort.waves, ["x"], None)
+    found = finish(comparing(cohort, planned, ModelSpec(), evaluation.resolved_for(cohort), 1))
 
     def width():
         return list(found.resample(60, 1))[-1][1].overall["idi"][1, 0]
@@ -366,7 +358,7 @@ def test_a_large_cohort_resampled_in_part_gets_the_width_of_the_whole(monkeypatc
     whole = width()
     monkeypatch.setattr("riskcore.evaluation.comparison.RESAMPLED_PEOPLE", 1000)
     monkeypatch.setattr("riskcore.evaluation.comparison.RESAMPLED_EVENTS", 1)
-    assert found.resampled_share == 0.25 and width() == pytest.approx(whole, rel=0.35)
+    assert resampled_share(cohort) == 0.25 and width() == pytest.approx(whole, rel=0.35)
 
 
 def test_the_papers_protocol_draws_splines_and_tests_proportionality():
@@ -404,40 +396,6 @@ def test_aic_picks_the_df_that_is_lowest_in_r():
     assert best.terms[0].spline.df == min(range(2, 6), key=lambda df: r[f"pspline_df{df}"]["aic"])
 
 
-@pytest.mark.parametrize(
-    ("auc", "se", "recommended", "conclusive", "words"),
-    [
-        (
-            [0.70, 0.798, 0.80],
-            0.001,
-            "b",
-            True,
-            "“B” is enough: on average it loses at most 0.006 in AUC and saves 50%",
-        ),
-        ([0.70, 0.75, 0.80], 0.001, "c", True, "“C” is needed: the next best, “B”, loses 0.050"),
-        ([0.70, 0.79, 0.80], 0.001, None, False, "cannot tell whether “B” would do"),
-        ([0.79, 0.799, 0.80], 0.001, "b", False, "cannot tell whether “A” would do"),
-        ([0.801, 0.80, 0.80], 0.02, None, False, "cannot tell"),  # best by luck is not enough
-        ([0.80, 0.80, np.nan], 0.001, None, False, "could not be fitted"),
-        ([np.nan] * 3, 0.001, None, False, "no prediction time has 20 events"),
-    ],
-)
-def test_the_verdicts_rule(auc, se, recommended, conclusive, words):
-    verdict = noninferiority_verdict(
-        "abc", np.array([1.0, 2, 4]), np.array(auc), se**2 * np.eye(3), 0.01
-    )
-    assert verdict.summary == {"recommended": recommended, "conclusive": conclusive}
-    assert words in verdict.sentence()
-
-
-def test_a_dear_schedule_that_scores_worse_is_not_called_too_little():
-    auc = np.array([0.79, 0.80, 0.70])
-    sentence = noninferiority_verdict(
-        "abc", np.array([1.0, 2, 4]), auc, 1e-6 * np.eye(3), 0.01
-    ).sentence()
-    assert "cannot tell whether “A”" in sentence and "not enough" not in sentence
-
-
 def toy(change=lambda frame: frame, fixed=(), **settings):
     cohort = toy_cohort(900, 1)
     frame = change(cohort.visits.merge(cohort.people))
@@ -456,7 +414,7 @@ def test_the_answer_does_not_vouch_for_skipping_visits_that_no_prediction_used(l
     )
     assert result.summary["recommended"] == "early"
     assert result.summary["judged_landmarks"][-1] == last
-    assert ("no evidence for skipping the visits after 6 years" in result.answer) == untested
+    assert ("no evidence for skipping visits from 8 years on" in result.answer) == untested
 
 
 def test_a_cohort_measured_once_says_nothing_about_repeat_measurements():

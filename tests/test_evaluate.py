@@ -193,7 +193,8 @@ def test_competing_risks_match_the_closed_form(model):
 
 def test_a_diverging_fit_is_named_and_the_other_schedules_stand():
     cohort = toy_cohort(600, 6)
-    tells = np.where(cohort.time > 0, cohort.status[cohort.person] == 0, 0.0)
+    tells = np.where(cohort.time > 0, 2.0 * (cohort.status[cohort.person] == 0), 0.0)
+    tells[cohort.first_visit[cohort.status == 0][0]] = 1  # so that it is no category
     cohort = replace(cohort, markers=cohort.markers | {"tells": tells})
     scores = evaluate(cohort, schedules(cohort), ModelSpec(features=("latest",)), GRID, rng())
     assert np.isfinite(scores.metrics["auc"][0]).all() and np.isnan(scores.metrics["auc"][1]).all()
@@ -206,12 +207,16 @@ def test_a_diverging_fit_is_named_and_the_other_schedules_stand():
         (PAPER, {"validation": "temporal"}, "no baseline hazard"),
         (ModelSpec(), {"validation": "temporal"}, "from 3 years on"),
         (ModelSpec(), {"validation": "fresh"}, "Only a simulation"),
-        (ModelSpec(), {"landmarks": None, "horizon": 50}, "check the time unit"),
     ],
 )
 def test_settings_that_cannot_go_together_are_refused(model, changes, message):
     with pytest.raises(SpecError, match=message):
         risks(toy_cohort(100, 0), model, GRID.model_copy(update=changes))
+
+
+def test_a_horizon_longer_than_follow_up_is_refused():
+    with pytest.raises(SpecError, match="check the time unit"):
+        EvaluationSpec(horizon=50).resolved_for(toy_cohort(100, 0))
 
 
 def test_one_early_second_visit_does_not_cost_baseline_only_its_model():
@@ -231,7 +236,11 @@ def test_events_tied_with_a_windows_edge_count_alike_in_any_time_unit():
     months = replace(years, end=years.end / 12, time=years.time / 12, waves=years.waves / 12)
     model = ModelSpec(kind="time_dependent_cox")
     found = [
-        risks(own, model, EvaluationSpec(landmarks=(unit, 4 * unit), horizon=3 * unit))[1]
+        risks(
+            own,
+            model,
+            EvaluationSpec(landmarks=(unit, 4 * unit), horizon=3 * unit).resolved_for(own),
+        )[1]
         for own, unit in ((years, 1), (months, 1 / 12))
     ]
     assert_allclose(np.concatenate(found[1]), np.concatenate(found[0]), rtol=1e-6)

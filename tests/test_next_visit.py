@@ -183,7 +183,7 @@ def test_the_framingham_study_file_runs():
         ({"schedules": {"late": [13]}}, "after the last landmark"),
         ({"schedules": {"never": []}}, "No schedule has a visit"),
         ({"schedules": {"some": {"y": [11]}}}, "Choose among: x, idle"),
-        ({"evaluation": {"landmarks": [5, 11]}}, "landmark at year 5"),
+        ({"evaluation": {"landmarks": [5, 11]}}, "prediction at year 5"),
         ({"evaluation": {"horizon": 180}}, "at most"),
         ({"backtest": 1}, "Choose among: 3, 6, 11"),
     ],

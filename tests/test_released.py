@@ -95,7 +95,9 @@ def test_a_study_runs(path):
 @pytest.mark.parametrize("path", MODELS, ids=name)
 def test_a_model_opens_whole(path):
     opened = ModelFile.parse(path.read_bytes()).model_dump(mode="json")
-    assert list(lost(json.loads(path.read_text()), opened)) == []
+    written = json.loads(path.read_text())
+    assert opened.pop("format_version") >= written.pop("format_version")
+    assert list(lost(written, opened)) == []
 
 
 @pytest.mark.parametrize("path", MODELS, ids=name)

@@ -87,7 +87,7 @@ def test_cohort_size_moves_the_band_and_the_chance_but_hardly_the_gain():
         riskcore.run(study({"hazard_ratio": 1.4}, {"people": n}, replicates=100))["schedules"].loc[
             1
         ]
-        for n in (1000, 4000)
+        for n in (1250, 5000)
     )
     width = (small.gain_upper - small.gain_lower) / (large.gain_upper - large.gain_lower)
     assert width == pytest.approx(2, rel=0.3)
@@ -174,9 +174,9 @@ def test_every_form_of_schedule_runs_and_is_described():
     assert b"remeasuring a random 50%" in outputs(result)["report.html"]
 
 
-def test_default_landmarks_stay_yearly_in_a_long_study():
+def test_default_landmarks_lie_between_the_visits_of_a_long_study():
     spec = SPEC(scenario={"follow_up": 30}, evaluation={"horizon": 5}).resolved()
-    assert spec.evaluation.landmarks == tuple(range(26))
+    assert spec.evaluation.landmarks == tuple(np.arange(0.5, 25))
 
 
 @pytest.mark.parametrize(
@@ -195,22 +195,14 @@ def test_settings_that_cannot_go_together_are_refused(settings, message):
         riskcore.run(settings)
 
 
-def test_a_rule_does_not_hide_that_other_schedules_part_at_baseline():
-    scenario = {"markers": [{"name": "x"}, {"name": "y"}]}
-    half = {"half": {"whom": "random", "share": 0.5, "times": [0, 5]}}
+def test_visits_closer_than_a_year_gain_unless_a_typed_step_holds_the_true_values_still():
+    def gain(**scenario):
+        schedules = {"yearly": [0, 1, 2, 3, 4], "half_yearly": [k / 2 for k in range(10)]}
+        when = {"landmarks": [2.5, 4.5], "horizon": 1, "reference": "yearly", "metrics": ["auc"]}
+        marker, world = {"correlation": 0.1}, {"people": 6000} | scenario
+        result = riskcore.run(study(marker, world, when, schedules=schedules))
+        return result["schedules"].gain[1], " ".join(result.notes)
 
-    def parting(**schedules):
-        return Plan.of(SPEC(**study(scenario=scenario, schedules=half | schedules))).parting
-
-    assert parting(both=[0, 5]) == parting(both=[0, 5], none=[]) == 5
-    assert parting(both=[0, 5], only_x={"x": [0, 5]}) == 0
-
-
-def test_no_verdict_against_visits_that_the_true_values_stand_still_for():
-    schedules = {"yearly": [0, 1, 2, 3, 4, 5], "half_yearly": [k / 2 for k in range(11)]}
-    result = riskcore.run(study(schedules=schedules))
-    assert "move only at intervals of 1 year" in result.answer
-    assert result.summary["recommended"] is None and not result["schedules"].recommended.any()
-    assert (
-        "No verdict" not in riskcore.run(study(scenario={"step": 0.5}, schedules=schedules)).answer
-    )
+    (moving, _), (still, notes) = gain(), gain(step=1)
+    assert abs(still) < 0.003 < 0.01 < moving
+    assert "move only at intervals of 1 year" in notes

@@ -123,6 +123,7 @@ def test_a_cox_model_on_exact_yearly_values_finds_the_hazard_ratios(acts_through
         people=15_000,
         entry_age=65,
         follow_up=10,
+        step=1,
         markers=[
             {"name": "x", "hazard_ratio": 1.6, "correlation": 0.3, "acts_through": acts_through},
             {"name": "smokes", "hazard_ratio": 2, "prevalence": 0.3, "age_trend": -0.01},

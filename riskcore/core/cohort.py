@@ -58,6 +58,16 @@ class Cohort:
         return np.searchsorted((self.waves[:-1] + self.waves[1:]) / 2 + SAME_TIME, self.time)
 
     @cached_property
+    def rank(self) -> Ints:
+        """Each person's place by their values at entry: an order that owes nothing to the rows'."""
+        key = np.zeros(len(self)) if self.age is None else self.age
+        for name in sorted(self.markers.keys() - self.levels.keys()):
+            key = np.pi * key + np.nan_to_num(self.markers[name].take(self.first_visit))
+        rank = np.empty(len(self), dtype=np.intp)
+        rank[key.argsort()] = np.arange(len(self))
+        return rank
+
+    @cached_property
     def first_visit(self) -> Ints:
         """Each person's visit at time 0, as an index into the visit arrays."""
         return np.flatnonzero(self.time == 0)

@@ -42,8 +42,7 @@ def make_splits(at_risk: Landmarks, fold: Ints | None, evaluation: Evaluation) -
 def deal_folds(cohort: Cohort, folds: int, rng: np.random.Generator) -> Ints:
     """People with similar outcomes are dealt round the folds, so each fold mirrors the cohort."""
     # Ties fall to the data, not to the row order.
-    keys = [cohort.end, cohort.status]
-    order = np.lexsort(keys if cohort.age is None else [cohort.age, *keys])
+    order = np.lexsort([cohort.rank, cohort.end, cohort.status])
     rounds = np.tile(np.arange(folds), (-(-len(cohort) // folds), 1))
     fold = np.empty(len(cohort), dtype=np.intp)
     fold[order] = rng.permuted(rounds, axis=1).ravel()[: len(cohort)]

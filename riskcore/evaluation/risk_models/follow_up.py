@@ -15,6 +15,7 @@ from riskcore.schedules.history import Landmarks, Rows
 
 _SAMPLED_ROWS = 6_000, 100_000  # fewest and most
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, with no rhythm
+_TURNS_A_YEAR = 1000 * 2**0.5  # so that each landmark samples other people
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,8 @@ class FollowUp:
         """Every row that ends in the event and some of the others: their places, and weights."""
         count, event = len(self.until), self.event(EVENT)
         share = min(np.clip(count / 8, *_SAMPLED_ROWS) / max(count, 1), 1.0)
-        rows = np.flatnonzero(event | (np.arange(count) * _GOLDEN % 1 < share))
+        turn = self.cohort.rank.take(self.rows.person) * _GOLDEN + self.rows.time * _TURNS_A_YEAR
+        rows = np.flatnonzero(event | (turn - np.floor(turn) < share))
         some = Rows(*(np.asarray(own).take(rows) for own in self.rows))
         landmarks = self.landmarks and Landmarks(
             self.landmarks.times, some, np.searchsorted(rows, self.landmarks.bounds)

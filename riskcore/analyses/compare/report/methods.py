@@ -40,6 +40,8 @@ def methods(result: Compared) -> dict[str, str]:
         "of it was followed beyond the horizon.",
         "Intervals for the AUC, Brier score and calibration came from influence functions, paired "
         "by person.",
+        spec.evaluation.validation == "cross_validation"
+        and "For the AUC and Brier score, a jackknife over the folds added the variance of the fits.",
         spec.resamples
         and f"Those for NRI, IDI and net benefit came from {spec.resamples} bootstrap samples of "
         "people, with the coefficients refitted in each.",
