@@ -14,8 +14,8 @@ import numpy as np
 import riskcore
 from riskcore.analyses.simulate import SPEC
 from riskcore.analyses.simulate.studies import Plan
-from riskcore.evaluation.comparison import Comparison
-from riskcore.evaluation.evaluator import LandmarkEvaluator
+from riskcore.core.result import finish
+from riskcore.evaluation.comparison import comparing
 from riskcore.runtime.replicates import replicate
 from riskcore.simulate import draw
 from riskcore.simulate.presets import PRESETS
@@ -26,12 +26,12 @@ CASES = [("strong", 2000), ("blood_pressure", 3000)]
 def shows_a_gain(plan, rng):
     spec = plan.spec
     evaluation = spec.evaluation.model_copy(update={"validation": "cross_validation"})
-    evaluator = LandmarkEvaluator(draw(spec.scenario, plan.waves, rng), spec.model, evaluation, rng)
-    found = Comparison.of(evaluator, plan.schedules)
-    if not found.judged.any():
-        return False
-    gain = np.diff(found.scores.metrics["auc"][:, found.judged].mean(axis=1))[0]
-    return gain > found.reach.overall["delta_auc"][1, 0]
+    cohort = draw(spec.scenario, plan.waves, rng)
+    evaluation = evaluation.model_copy(update={"repeats": None}).resolved_for(cohort)
+    found = finish(
+        comparing(cohort, plan.planned, spec.model, evaluation, int(rng.integers(2**31)))
+    )
+    return found.conclusion.gain[1] > found.half_widths.overall["delta_auc"][1, 0]
 
 
 def main(studies=200):
@@ -41,7 +41,7 @@ def main(studies=200):
             replicates=studies,
             ceiling=False,
             scenario=PRESETS[preset].scenario.changed(people=people),
-            schedules={"baseline": (0,), "five_yearly": (0, 5, 10)},
+            schedules={"baseline": (0,), "five_yearly": (0, 5)},
             evaluation={"metrics": ["auc"]},
         )
         row = riskcore.run(spec)["schedules"].loc[1]

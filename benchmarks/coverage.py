@@ -2,7 +2,7 @@
 
     python -m benchmarks.coverage [COHORTS] [RESAMPLES]
 
-Each cohort goes through the default analysis: landmark Cox on latest value and mean, five-fold
+Each cohort goes through the default analysis: the automatic landmark Cox model, repeated five-fold
 cross-validation, all visits against baseline only. An interval's target is the mean estimate
 over three times COHORTS cohorts of that size, all of which check the AUC and the verdict. The
 first COHORTS of them are also resampled, to check NRI, IDI and net benefit; RESAMPLES 0 skips that.
@@ -16,12 +16,13 @@ import numpy as np
 import pandas as pd
 
 from riskcore.analyses.compare.sensitivity import shuffle_later_visits
-from riskcore.evaluation.comparison import Comparison
-from riskcore.evaluation.evaluator import LandmarkEvaluator
+from riskcore.core.result import finish
+from riskcore.evaluation.comparison import comparing
 from riskcore.evaluation.risk_models.spec import ModelSpec
 from riskcore.evaluation.spec import EvaluationSpec
-from riskcore.evaluation.uncertainty import refitted_scores
+from riskcore.evaluation.tables import with_differences
 from riskcore.runtime.replicates import replicate
+from riskcore.schedules.planned import Planned
 from riskcore.schedules.schedule import make_schedule
 from riskcore.simulate import Marker, Scenario, draw
 
@@ -51,16 +52,15 @@ def analyse(world, people, resamples, rng):
     cohort = draw(scenario, WAVES, rng)
     cohort = shuffle_later_visits(cohort, rng) if world == "shuffled visits" else cohort
     schedules = [make_schedule(n, t, WAVES, ["x"]) for n, t in (("baseline", (0,)), ("all", "all"))]
-    found = Comparison.of(LandmarkEvaluator(cohort, ModelSpec(), EVALUATION, rng), schedules)
+    planned, evaluation = Planned.of(schedules, WAVES, ["x"], None), EVALUATION.resolved_for(cohort)
+    found = finish(comparing(cohort, planned, ModelSpec(), evaluation, int(rng.integers(2**31))))
     out = np.full((3, 4, 2), np.nan)
-    if not found.judged.all():
+    if not found.periods[0].all():
         return out
-    evaluator, auc, reach = found.evaluator, found.scores.metrics["auc"], found.reach
-    scores = refitted_scores(
-        evaluator, [p.risks for p in found.predictions], evaluator.at_landmarks
-    )
-    scores["delta_auc"] = auc[:, None] - auc
-    out[2] = found.verdict.upper[0]
+    scores, reach = with_differences(found.scores.metrics), found.half_widths
+    benefit = found.scores.net_benefit.swapaxes(1, 2)
+    scores["delta_net_benefit"] = benefit[:, None] - benefit
+    out[2] = found.conclusion.verdict.upper[0]
     if resamples:
         *_, (_, reach) = found.resample(resamples, int(rng.integers(2**31)))
     for m, metric in enumerate(["delta_auc", "nri", "idi", "delta_net_benefit"]):

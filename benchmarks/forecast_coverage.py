@@ -62,12 +62,13 @@ def study(scenario, futures, rng):
         replicates=futures,
         seed=int(rng.integers(2**31)),
     )
-    *_, gains = forecast(make_plan(spec, cohort))
+    *_, gains = forecast(plan := make_plan(spec, cohort))
     foreseen = gains.tables()["choices"].iloc[0]
 
     markers = list(cohort.markers)
     schedules = [make_schedule("", times, cohort.waves, markers) for times in (WAVES[:-1], WAVES)]
-    auc = evaluate(cohort, schedules, spec.model, spec.evaluation, rng).metrics["auc"][:, 0]
+    evaluation = plan.spec.evaluation.model_copy(update={"validation": "cross_validation"})
+    auc = evaluate(cohort, schedules, spec.model, evaluation, rng).metrics["auc"][:, 0]
     return foreseen["estimate"], foreseen["lower"], foreseen["upper"], auc[1] - auc[0]
 
 

@@ -6,7 +6,7 @@ import zipfile
 import pandas as pd
 
 import riskcore
-from riskcore.analyses import parse_study
+from riskcore.analyses import parse_study, study_text
 
 STUDY = """
 analysis = "budget"
@@ -59,7 +59,7 @@ def test_a_study_is_searched_opened_by_a_click_and_changed(tab):
     files = zipfile.ZipFile(io.BytesIO(tab.download("Everything, with CSV")))
     designs = pd.read_csv(files.open("designs.csv"))
     pd.testing.assert_series_equal(designs.estimate, expected["designs"].estimate)
-    assert parse_study(files.read("study.toml")) == expected.spec
+    assert files.read("study.toml").decode() == study_text(expected.spec)
 
     frontier = tab.chart(0)[0]
     point = tab.page.locator(".js-plotly-plot .scatterlayer .trace").first.locator(".point").last

@@ -70,7 +70,7 @@ def test_the_controls_build_a_model_with_a_new_predictor(tab):
         < 60
     )
     tab.choose("Kind of model", "Cox")
-    assert tab.errors() == [] and "rival score" in tab.text()
+    assert tab.errors() == [] and "rival score" in open_tab(tab, "Use it")
     assert "Their effects on the competing event" in open_tab(tab, "Predictors")
 
 

@@ -67,7 +67,7 @@ def test_own_schedules_and_a_mistake_that_loses_nothing(tab):
     box.blur()
     tab.idle().click("Set the number of visits")
     schedules = study(tab)["schedules"]
-    assert schedules["years 0, 2.5, 7"] == [0, 2.5, 7] and schedules["3 visits"] == [0, 3, 7]
+    assert schedules["years 0, 2.5, 7"] == [0, 2.5, 7] and schedules["3 visits"] == [0, 3, 6]
 
 
 def test_a_preset_and_a_slider_carry_over_to_the_budget_page_and_back(tab):

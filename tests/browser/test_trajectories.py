@@ -60,4 +60,4 @@ def test_a_saved_forecast_moves_on_with_today(tab):
     tab.fill("Today, in years since entry", 5)
     study = tomllib.loads(saved())
     assert study["schedules"] == {"never": [], "now": [5], "in_1_year": [6]}
-    assert study["evaluation"]["landmarks"][0] == 5
+    assert study["evaluation"]["window"][0] == 5

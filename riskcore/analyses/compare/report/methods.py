@@ -41,7 +41,7 @@ def methods(result: Compared) -> dict[str, str]:
         "Intervals for the AUC, Brier score and calibration came from influence functions, paired "
         "by person.",
         spec.evaluation.validation == "cross_validation"
-        and "For the AUC and Brier score, a jackknife over the folds added the variance of the fits.",
+        and "For the AUC and Brier score, a jackknife over the folds added the fits' variance.",
         spec.resamples
         and f"Those for NRI, IDI and net benefit came from {spec.resamples} bootstrap samples of "
         "people, with the coefficients refitted in each.",
