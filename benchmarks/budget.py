@@ -24,7 +24,7 @@ import pandas as pd
 from riskcore.analyses.budget import steps
 from riskcore.analyses.budget.scoring import FINAL, Scoreboard
 from riskcore.analyses.budget.search import Choice, Search
-from riskcore.analyses.budget.size import own_analysis
+from riskcore.analyses.budget.size import planned_study
 from riskcore.analyses.budget.space import Design, Space
 from riskcore.analyses.budget.spec import Budget, BudgetSpec
 from riskcore.api import run
@@ -128,8 +128,8 @@ def size(studies: int = 200) -> Iterator[Row]:
         result = run(question(PRESETS[name].scenario, 3))
         space, row = Space.of(result.spec), result["cohort_size"].set_index("aim").loc["chance"]
         visits = np.isin(space.waves, np.array(str(row.schedule).split(), dtype=float))
-        work = partial(own_analysis, space, Design.of(space.at(visits), row.at["people"]))
-        gain, error = np.array([*chain(*replicate(work, studies, 1000))]).T
+        work = planned_study(space, Design.of(space.at(visits), row.at["people"])).analyse
+        gain, error = np.array([*chain(*replicate(work, studies, 1000))])[:, :, 1].T
         yield {
             "preset": name,
             "people": row.people,

@@ -10,6 +10,7 @@ import sys
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 import riskcore
 from riskcore.analyses.simulate import SPEC
@@ -20,7 +21,7 @@ from riskcore.runtime.replicates import replicate
 from riskcore.simulate import draw
 from riskcore.simulate.presets import PRESETS
 
-CASES = [("strong", 2000), ("blood_pressure", 3000)]
+CASES = [("strong", 600), ("strong", 2000), ("strong", 5000), ("blood_pressure", 5000)]
 
 
 def shows_a_gain(plan, rng):
@@ -35,20 +36,21 @@ def shows_a_gain(plan, rng):
 
 
 def main(studies=200):
-    print("preset          people    gain  planned  experienced (MC error)")
+    print("preset          people    gain  planned (SD)  experienced (MC error)")
     for preset, people in CASES:
         spec = SPEC(
-            replicates=studies,
             ceiling=False,
             scenario=PRESETS[preset].scenario.changed(people=people),
             schedules={"baseline": (0,), "five_yearly": (0, 5)},
             evaluation={"metrics": ["auc"]},
         )
-        row = riskcore.run(spec)["schedules"].loc[1]
+        plans = [riskcore.run(spec.model_copy(update={"seed": seed})) for seed in range(5)]
+        rows = pd.concat(plan["schedules"].loc[[1]] for plan in plans)
+        gain, chance = rows.gain.mean(), rows.chance_of_showing
         batches = replicate(partial(shows_a_gain, Plan.of(spec)), studies, seed=2)
         share = np.mean([shown for batch in batches for shown in batch])
         error = np.sqrt(share * (1 - share) / studies)
-        planned = f"{preset:15} {people:6} {row.gain:7.4f} {row.chance_of_showing:8.0%}"
+        planned = f"{preset:15} {people:6} {gain:7.4f} {chance.mean():8.0%} ({chance.std():3.0%})"
         print(f"{planned} {share:12.0%} ({error:.0%})")
 
 

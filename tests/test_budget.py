@@ -22,6 +22,7 @@ from riskcore.errors import SpecError
 from riskcore.evaluation.evaluator import evaluate
 from riskcore.runtime.workers import work
 from riskcore.simulate import draw
+from riskcore.simulate.power import Spread
 from tests.support import reference, shared
 
 # 5 events in 100 years. True values move yearly, so that closed forms hold.
@@ -269,7 +270,7 @@ def test_rileys_minimum_matches_pmsampsize(case):
 
 
 def test_chance_and_width_follow_the_normal_formulas():
-    precision = Precision(np.array([1000.0]), np.array([0.01]), np.array([0.01]), True)
+    precision = Precision(np.array([1000.0]), np.array([0.01]), Spread(*np.c_[[0.01, 1, 1]]), True)
     people = np.array([1000 * (1.959964 + 0.841621) ** 2])
     assert precision.chance(people) == pytest.approx(0.8, abs=1e-6)
     assert precision.width(np.array([4000.0])) == pytest.approx(0.0196, abs=1e-6)
@@ -333,11 +334,13 @@ def test_the_cheapest_design_within_the_margin_is_named():
     assert cheapest.loss == pytest.approx(designs.estimate.max() - cheapest.estimate)
     leaner = designs[designs.later_visits < cheapest.later_visits]
     assert (np.fmax(leaner.loss_upper, leaner.worst_half_loss) >= 0.06).all()
-    assert "within your margin of 0.06 in AUC measures 1,000 people at 0" in result.answer
+    assert (
+        "within your margin (0.06 in AUC) of the best measures 1,000 people at 0" in result.answer
+    )
 
 
 @pytest.mark.parametrize(("people", "underpowered"), [(200, True), (4000, False)])
 def test_an_underpowered_study_is_called_so(people, underpowered):
     result = results(study(scenario={"people": people}, candidate_times=[2]))[-1]
     assert result.summary["recommended"] == "0 2"
-    assert ("The study is underpowered" in result.answer) == underpowered
+    assert ("study is underpowered" in result.answer) == underpowered

@@ -8,9 +8,6 @@ import pandas as pd
 import pytest
 
 import riskcore
-from riskcore.analyses import make_study
-from riskcore.analyses.budget.size import own_analysis
-from riskcore.analyses.budget.space import Design, Space
 from riskcore.simulate import Scenario, draw
 from tests.worlds import World
 
@@ -141,11 +138,13 @@ def budget(**keys):
     return {"analysis": "budget", "scenario": SCENARIO, "budget": prices | keys}
 
 
-def drawn(people, seed):
+def drawn(people, seed, **evaluation):
     scenario = Scenario(**SCENARIO | {"people": people})
     cohort = draw(scenario, [0, 4], np.random.default_rng(seed))
     frame = cohort.visits.merge(cohort.people).rename(columns={"time": "year"})
-    return run(frame, {"waves": (0, 4)}, {"window": [0, 9], "horizon": 3}, schedules=PAIR)
+    return run(
+        frame, {"waves": (0, 4)}, {"window": [0, 9], "horizon": 3} | evaluation, schedules=PAIR
+    )
 
 
 def test_plan_budget_and_compare_give_one_gain():
@@ -159,13 +158,16 @@ def test_plan_budget_and_compare_give_one_gain():
     assert abs(seen.estimate - planned.estimate) < 3 * error < planned.estimate / 4
 
 
-def test_budget_sizes_the_cohort_for_the_interval_that_compare_reports():
-    space = Space.of(make_study(budget()))
-    design = Design.of(space.at(np.array([True, True])), 6000)
-    errors = [own_analysis(space, design, np.random.default_rng(s))[1] for s in range(4)]
-    seen = [gains(drawn(6000, seed)).loc["twice"] for seed in range(4, 8)]
-    width = np.mean([own.upper - own.lower for own in seen])
-    assert 2 * 1.96 * np.mean(errors) == pytest.approx(width, rel=0.1)
+def test_plan_and_budget_promise_the_power_and_width_that_compare_then_gives():
+    small = {"people": 1000}
+    planned = plan(scenario=small, replicates=100)["schedules"].chance_of_showing[1]
+    sizes = riskcore.run(budget() | {"scenario": SCENARIO | small})["cohort_size"]
+    promised = sizes.set_index("aim").loc["planned"]
+    seen = pd.DataFrame([gains(drawn(1000, seed, repeats=2)).loc["twice"] for seed in range(80)])
+    shown = (seen.lower > 0).mean()
+    assert 0.1 < shown < 0.9
+    assert [planned, promised.chance] == pytest.approx([shown, shown], abs=0.15)
+    assert promised.width == pytest.approx((seen.upper - seen.lower).mean(), rel=0.1)
 
 
 def test_the_first_row_of_compares_sensitivity_table_is_the_answer():

@@ -11,10 +11,11 @@ from riskcore.analyses.outputs import outputs
 from riskcore.analyses.simulate import SPEC, figure_1, report
 from riskcore.analyses.simulate.results import result_of
 from riskcore.analyses.simulate.studies import Plan, run_study
-from riskcore.analyses.simulate.tally import Tally, chance_of_showing
+from riskcore.analyses.simulate.tally import Tally
 from riskcore.errors import FitError, SpecError
 from riskcore.evaluation.draws import summarise
 from riskcore.runtime.replicates import generator
+from riskcore.simulate.power import Spread
 from tests.support import reference, shared
 
 
@@ -105,11 +106,16 @@ def test_the_band_holds_95_percent_of_new_studies(studies):
     )
 
 
-def test_a_gain_of_2_8_standard_errors_is_shown_four_times_in_five():
-    clearance = (2.8 + np.random.default_rng(1).standard_normal(50_000)) / 1.96 - 1
-    assert chance_of_showing(clearance) == pytest.approx(0.8, abs=0.005)
-    clearance[::2] = np.nan  # a study with too few events to judge shows nothing
-    assert chance_of_showing(clearance) == pytest.approx(0.4, abs=0.005)
+@pytest.mark.parametrize("z_sd", [0.6, 1])
+def test_power_is_the_share_of_studies_whose_interval_lies_above_zero(z_sd):
+    z = 2.5 + z_sd * np.random.default_rng(1).standard_normal(50_000)
+    studies = np.array([z, np.ones(len(z))]).T[:, :, None] * 0.01
+    assert Spread.of(studies, 0.025, 1).power(0.025) == pytest.approx(np.mean(z > 1.96), abs=0.005)
+    assert Spread.of(studies, 0.025, 1 / 4).error == pytest.approx(0.005)
+    studies[::2] = np.nan  # a study with too few events to judge shows nothing
+    assert Spread.of(studies, 0.025, 1).power(0.025) == pytest.approx(
+        np.mean(z > 1.96) / 2, abs=0.005
+    )
 
 
 def test_a_cell_that_most_studies_leave_blank_stays_blank():
@@ -122,6 +128,7 @@ def test_workers_and_the_saved_study_file_give_the_numbers_of_a_plain_loop():
     plan = Plan.of(spec)
     tally = Tally(plan).add(run_study(plan, generator(spec.seed, i)) for i in range(30))
     result = riskcore.run(spec)
+    result["schedules"]["chance_of_showing"] = np.nan  # it has studies of its own
     for name, table in result_of(tally, spec, "finished").tables.items():
         pd.testing.assert_frame_equal(result[name], table)
 

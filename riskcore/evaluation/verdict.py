@@ -15,6 +15,7 @@ from scipy.special import stdtrit
 from riskcore.core.arrays import Bools, Floats, Ints
 from riskcore.core.cohort import SAME_TIME
 from riskcore.evaluation.evidence import HALF_ROWS, WINDOW, Evidence
+from riskcore.evaluation.window import HALVES
 
 FEWEST_EVENTS = 20  # over the window
 FEW_ATTENDED = 0.5
@@ -178,25 +179,25 @@ class Verdict:
 
 
 def noninferiority_verdict(evidence: Evidence) -> Verdict:
-    """The limits of a loss are the largest against any rival, so one that came first by luck is not
-    spared. Only the lower limit needs Bonferroni's correction, as any one rival can raise it.
-    """
+    """A loss's 95% limits are the largest against any rival, so the best by luck is not spared."""
     planned, margin = evidence.planned, evidence.evaluation.margin
     behind, se = evidence.auc.behind()
     rivals = planned.listed & np.isfinite(se[WINDOW].diagonal() + evidence.auc.mean[WINDOW])
     if not rivals.any() or evidence.events < FEWEST_EVENTS:
         blank, never = np.full(len(rivals), np.nan), np.zeros(len(rivals), dtype=bool)
         return Verdict(evidence, None, blank, blank, blank, blank, 0 * never, never, never)
-    behind, se, count = behind[:, :, rivals], se[:, :, rivals], max(rivals.sum() - 1, 1)
+    behind, se = behind[:, :, rivals], se[:, :, rivals]
 
     def limit(side: int, risk: float) -> Floats:
         return (behind + side * stdtrit(evidence.df, 1 - risk) * se).max(axis=2)
 
     loss, upper = behind.max(axis=2), limit(1, 0.025)[WINDOW]
-    lower = limit(-1, 0.025 / count)[WINDOW]
+    lower = limit(-1, 0.025)[WINDOW]
     counts = np.isfinite(loss)  # by period and schedule
     counts[HALF_ROWS.stop :, np.arange(len(rivals)) != planned.reference] = False
-    parts, sure = (np.where(counts, own, -np.inf)[1:] for own in (loss, limit(-1, 0.01 / count)))
+    parts, sure = (
+        np.where(counts, own, -np.inf)[1:] for own in (loss, limit(-1, 0.025 / len(HALVES)))
+    )
     worst = np.where(counts[1:].any(axis=0), parts.max(axis=0), np.nan)
 
     passes = (upper < margin) & ~(worst >= margin)

@@ -153,9 +153,10 @@ def whom(result: Searched) -> Exhibit:
     caption = (
         f"{verdict} Every bar costs about {money(float(f'{rules.cost[0]:.3g}'))}: everyone "
         f"{when(rules.schedule[0])}, or more visits for fewer people. A rule sees only what is "
-        "known at the time. The risk model treats an old value like a new one, which counts "
-        "against the rules."
+        "known at the time."
     )
+    if result.spec.model.shape != "auto" and "staleness" not in result.spec.model.features:
+        caption += " The risk model treats an old value like a new one, which counts against them."
     chart = charts.whom(rules, labels, _gain_title(result))
     return Exhibit("Whom to remeasure, at equal cost", caption, chart, rules)
 

@@ -98,10 +98,11 @@ def _for_margin(spec: ResolvedBudgetSpec, designs: pd.DataFrame, verdict: Verdic
     if row.recommended:
         cost = verdict.evidence.planned.cost
         cheaper = (cost < cost[designs.recommended]).any()
-        return f"No leaner design is within your margin of {margin:g} in AUC." * bool(cheaper)
+        return f"No leaner design is within your margin ({margin:g} in AUC) of it." * bool(cheaper)
     sure = "" if verdict.recommended is not None else "probably "
+    best = "the best" if spec.budget.total is None else "the best that the budget buys"
     return (
-        f"The cheapest design that is {sure}within your margin of {margin:g} in AUC measures "
+        f"The cheapest design {sure}within your margin ({margin:g} in AUC) of {best} measures "
         f"{design_in_words(row)}: it costs {money(row.cost)}, and loses {row.loss:.3f} on average "
         f"{years(verdict)}."
     )
@@ -114,11 +115,12 @@ def power(spec: ResolvedBudgetSpec, choice: Choice, sizes: pd.DataFrame) -> str:
         return ""
     if spec.budget.objective == "se":
         return ""
+    subject = "The recommended study"
     if pd.isna(planned.chance):
-        return " The study is underpowered: it could not show a gain in AUC over baseline only."
+        return f" {subject} is underpowered: it could not show a gain in AUC over baseline only."
     enough = "no possible cohort" if pd.isna(needed.people) else f"{needed.people:,} people"
     return (
-        f" The study is underpowered: its chance of showing the gain is {chance(planned.chance)}, "
+        f" {subject} is underpowered: its chance of showing the gain is {chance(planned.chance)}, "
         f"and {enough} would give {spec.budget.power:.0%}."
     )
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 
+import numpy as np
+
 from riskcore.analyses.simulate.results import result_of
 from riskcore.analyses.simulate.sensitivity import explore
 from riskcore.analyses.simulate.spec import Simulation, SimulationSpec
@@ -13,6 +15,7 @@ from riskcore.analyses.simulate.tally import FEWEST_FOR_VERDICT, Tally
 from riskcore.core.result import Result, Step
 from riskcore.errors import FitError
 from riskcore.runtime.replicates import generator, replicate
+from riskcore.simulate.power import PlannedStudy
 
 SPEC = SimulationSpec
 SKETCH_PREDICTIONS = 130_000  # people x landmarks x schedules x markers: quick at any size
@@ -22,7 +25,8 @@ SUMMARY_SECONDS = 0.5
 def steps(spec: SimulationSpec, data: None = None) -> Iterator[Step[Simulation]]:
     plan = Plan.of(spec)
     count = plan.spec.replicates
-    share = 0.2 if spec.sensitivity else 1.0  # of the progress bar
+    whole = 0.25 if spec.sensitivity else 1.0  # of the progress bar
+    share = 0.7 * whole
     result = _sketch(plan)
     yield Step(0.0, f"Simulating {count:,} studies", result)
 
@@ -44,9 +48,16 @@ def steps(spec: SimulationSpec, data: None = None) -> Iterator[Step[Simulation]]
             f"risk or a simpler model. {tally.problems.most_common(1)[0][0]}"
         )
     result = result_of(tally, plan.spec, "finished")
+    if len(plan.planned.schedules) > 1:
+        study = PlannedStudy(spec.scenario, plan.planned, spec.model, plan.spec.evaluation)
+        _, conclusion = tally.concluded()
+        gain, events = np.nan_to_num(conclusion.gain), max(conclusion.evidence.events, 1)
+        for part, spread in study.spreads(gain, events / spec.scenario.people, spec.seed):
+            result = result_of(tally, plan.spec, "finished", spread) if part == 1 else result
+            yield Step(share + 0.29 * whole * part, "Working out the power", result)
     for explored, result in explore(tally, result) if spec.sensitivity else ():  # noqa: B020
         if explored < 1:
-            yield Step(share + (1 - share) * explored, "Trying other assumptions", result)
+            yield Step(whole + (1 - whole) * explored, "Trying other assumptions", result)
     yield Step(1.0, "Done", result)
 
 

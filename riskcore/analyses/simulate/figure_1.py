@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Literal
@@ -45,7 +44,7 @@ def papers_plan(beta: float, correlation: float) -> Plan:
             landmarks=(5,), horizon=5, validation="temporal", metrics=("auc", "nri", "idi")
         ),
     )
-    return replace(Plan.of(spec), intervals=False)
+    return Plan.of(spec)
 
 
 def steps(spec: Figure1Spec, data: None = None) -> Iterator[Step[Figure1Spec]]:

@@ -205,8 +205,8 @@ def methods(result: Simulated) -> dict[str, str]:
         "Estimates are means over studies, with Monte Carlo standard errors"
         + (f" (at most {error:.4f} for a mean gain in AUC)" if np.isfinite(error) else "")
         + ". Ranges hold 95% of single studies. The chance of showing a gain is that of a 95% "
-        "interval from influence functions lying above zero, worked out in every study and "
-        "smoothed by a normal curve."
+        "interval lying above zero, from further studies that were each analysed as a real "
+        "cohort would be, smoothed by a normal curve."
         + (
             f" Each other assumption was tried in {result.summary['sensitivity_replicates']} "
             f"studies of {min(spec.scenario.people, MOST_PEOPLE):,} people."

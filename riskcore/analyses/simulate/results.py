@@ -5,24 +5,22 @@ import pandas as pd
 
 from riskcore.analyses.simulate import words
 from riskcore.analyses.simulate.spec import Simulation
-from riskcore.analyses.simulate.tally import (
-    Tally,
-    chance_of_showing,
-)
+from riskcore.analyses.simulate.tally import Tally
 from riskcore.core.result import Result
 from riskcore.evaluation.coefficients import COLUMNS
 from riskcore.evaluation.conclusion import Conclusion
 from riskcore.evaluation.draws import summarise
 from riskcore.evaluation.replicated import Draws
-from riskcore.evaluation.tables import (
-    curves_table,
-)
+from riskcore.evaluation.tables import curves_table
 from riskcore.evaluation.window import average
+from riskcore.simulate.power import Spread
 
 LEAST_ATTAINABLE = 0.001  # a share of a smaller gain in AUC is mostly noise
 
 
-def result_of(tally: Tally, spec: Simulation, state: str) -> Result[Simulation]:
+def result_of(
+    tally: Tally, spec: Simulation, state: str, spread: Spread | None = None
+) -> Result[Simulation]:
     """`state` is "sketch", "running" or "finished"."""
     plan, (draws, conclusion) = tally.plan, tally.concluded()
     names, reference, grid = (
@@ -34,7 +32,7 @@ def result_of(tally: Tally, spec: Simulation, state: str) -> Result[Simulation]:
     shares = {"judged": draws.weight > 0, "weight": draws.weight / (draws.weight.sum() or 1)}
     tables = conclusion.tables | {
         "coefficients": _coefficients(tally),
-        "schedules": _schedules(draws, conclusion),
+        "schedules": _schedules(draws, conclusion, spread),
         "landmarks": pd.DataFrame({"landmark": plan.landmarks} | counts | shares),
         "net_benefit_gain": curves_table(
             names, plan.landmarks, grid, **draws.curves("benefit_gain")
@@ -77,13 +75,13 @@ def _coefficients(tally: Tally) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*COLUMNS, "mc_se"])
 
 
-def _schedules(draws: Draws, conclusion: Conclusion) -> pd.DataFrame:
+def _schedules(draws: Draws, conclusion: Conclusion, spread: Spread | None) -> pd.DataFrame:
     """`measurements` are those expected, deaths and absences included."""
     table, reference = conclusion.losses(), conclusion.evidence.planned.reference
     auc = average(draws["auc"], draws.weight)
     gain = summarise(auc - auc[:, [reference]])
     attainable = summarise(average(draws["ceiling"], draws.weight) - auc[:, reference])["estimate"]
-    chances = [chance_of_showing(own) for own in draws["clearance"].T]
+    chances = spread.power(conclusion.gain) if spread else np.nan
     table.insert(1, "measurements", draws.mean("measurements"))
     most = table.gain.max()
     return table.rename(columns={"lower": "loss_lower", "upper": "loss_upper"}).assign(

@@ -8,11 +8,8 @@ from numpy.random import Generator
 from riskcore.analyses.simulate.spec import Simulation, SimulationSpec
 from riskcore.core.arrays import Floats
 from riskcore.evaluation.coefficients import coefficient_rows
-from riskcore.evaluation.evaluator import LandmarkEvaluator, Prediction
-from riskcore.evaluation.evidence import WINDOW, scorable
+from riskcore.evaluation.evaluator import LandmarkEvaluator
 from riskcore.evaluation.scores import Scores
-from riskcore.evaluation.uncertainty import influence_half_widths
-from riskcore.evaluation.verdict import FEWEST_EVENTS
 from riskcore.metrics.auc import auc
 from riskcore.schedules.planned import Planned
 from riskcore.schedules.schedule import Schedule, make_schedule
@@ -30,7 +27,6 @@ class Plan:
     spec: Simulation
     waves: Floats
     planned: Planned
-    intervals: bool = True  # whether each study also works out its own interval for the gain
 
     @classmethod
     def of(cls, typed: SimulationSpec) -> "Plan":
@@ -65,7 +61,7 @@ class Plan:
             "scenario": spec.scenario.changed(people=min(people, spec.scenario.people)),
             "evaluation": spec.evaluation.model_copy(update={"metrics": ("auc",)}),
         }
-        return replace(self, spec=spec.model_copy(update=quicker), intervals=False)
+        return replace(self, spec=spec.model_copy(update=quicker))
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +69,6 @@ class Outcome:
     scores: Scores
     ceiling: Floats  # the AUC of the true risk, per landmark
     coefficients: list[tuple[str, float, str, float, float]]  # as coefficients.COLUMNS
-    clearance: Floats  # per schedule: how far the gain's interval lies above 0, in half-widths
     attendance: Floats  # per wave
     remarks: set[str]
 
@@ -103,20 +98,4 @@ def run_study(plan: Plan, rng: Generator) -> Outcome:
     scores = evaluator.score(predictions)
     absent = spec.scenario.missed_visits or spec.scenario.dropout
     came = attendance(cohort) if absent else plan.planned.attendance
-    clearance = _clearance(plan, evaluator, predictions, scores)
-    return Outcome(scores, ceiling, coefficients, clearance, came, remarks)
-
-
-def _clearance(
-    plan: Plan, evaluator: LandmarkEvaluator, predictions: list[Prediction], scores: Scores
-) -> Floats:
-    """As a real study would judge its mean gain. NaN where it could not."""
-    found, blank = scores.metrics["auc"], np.full(len(predictions), np.nan)
-    if not plan.intervals or scores.cases < FEWEST_EVENTS:
-        return blank
-    weight, reference = evaluator.evaluation.periods[:1] * scorable(found), plan.planned.reference
-    only_auc = replace(scores, metrics={"auc": found})
-    half_widths, auc = influence_half_widths(evaluator, predictions, only_auc, weight)
-    half_width = half_widths.overall["delta_auc"][reference]
-    gain = auc.mean[WINDOW] - auc.mean[WINDOW, reference]
-    return np.divide(gain - half_width, half_width, out=blank, where=half_width > 1e-8)
+    return Outcome(scores, ceiling, coefficients, came, remarks)

@@ -5,10 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtr
 
 from riskcore.analyses.simulate.studies import Outcome, Plan
-from riskcore.core.arrays import Floats
 from riskcore.evaluation.conclusion import Conclusion, conclude
 from riskcore.evaluation.replicated import Draws, Replicates
 
@@ -41,8 +39,9 @@ class Tally:
                 self.failed += 1
                 self.problems[problems[0]] += 1
                 continue
-            own = {name: getattr(outcome, name) for name in ("ceiling", "clearance", "attendance")}
-            self.replicates.add(outcome.scores, **own)
+            self.replicates.add(
+                outcome.scores, ceiling=outcome.ceiling, attendance=outcome.attendance
+            )
             self.remarks.update(sorted(outcome.remarks))
             # Coefficients drift over the landmarks in some studies only, so each gives its mean.
             by_landmark: dict[tuple[str, str], list[float]] = {}
@@ -61,15 +60,3 @@ class Tally:
             unknown = evidence.auc._replace(covariance=evidence.auc.covariance * np.nan)
             evidence = replace(evidence, auc=unknown)
         return draws, conclude(evidence)
-
-
-def chance_of_showing(clearance: Floats) -> float:
-    """The chance that one study's 95% interval for a gain lies above zero.
-
-    A normal curve through the studies' clearances is steadier than counting them. The spread of
-    the gain itself would understate the chance, as a study's interval widens with its gain.
-    """
-    known = clearance[np.isfinite(clearance)]
-    if len(known) < 2 or not known.std():
-        return float(np.mean(clearance > 0))
-    return float(ndtr(known.mean() / known.std(ddof=1)) * len(known) / len(clearance))

@@ -45,11 +45,13 @@ def answer(tally: Tally, conclusion: Conclusion, schedules: pd.DataFrame, state:
     sentence = ("So far: " if state == "running" else "") + conclusion.sentence
     if verdict.recommended is not None and verdict.recommended != reference:
         own = schedules.iloc[verdict.recommended]
-        sentence += (
-            f" {quoted(own.schedule)} gains {own.gain:z.3f} over {quoted(names[reference])}, and "
-            f"the chance that a study of {plan.spec.scenario.people:,} people would show a gain "
-            f"is {chance(own.chance_of_showing)}."
-        )
+        sentence += f" {quoted(own.schedule)} gains {own.gain:z.3f} over {quoted(names[reference])}"
+        if pd.notna(own.chance_of_showing):
+            sentence += (
+                f", and the chance that a study of {plan.spec.scenario.people:,} people would "
+                f"show a gain is {chance(own.chance_of_showing)}"
+            )
+        sentence += "."
     if verdict.undecided:
         sentence += " More simulated studies may settle it."
     return sentence
