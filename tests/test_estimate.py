@@ -116,7 +116,7 @@ def test_the_filter_is_the_gaussian_conditional_when_nobody_dies():
         )
     )
     world, histories, cohort = (
-        world_of(estimate.scenario),
+        world_of(estimate.scenario.changed(step=estimate.frame.step)),
         estimate.histories,
         estimate.cohort,
     )
@@ -214,3 +214,11 @@ def test_two_markers_that_share_their_errors_are_refused():
     twin = cohort.markers["sbp"] + np.random.default_rng(2).normal(0, 12, len(cohort.time))
     with pytest.raises(FitError, match="'sbp' and 'dbp' are so alike"):
         estimate_scenario(replace(cohort, markers=cohort.markers | {"dbp": twin}))
+
+
+def test_a_fast_marker_comes_back_moving_all_the_time_with_its_own_hazard_ratio():
+    fast = Marker(name="x", hazard_ratio=2, correlation=0.1, reliability=0.85)
+    world = Scenario(people=30_000, follow_up=8, ten_year_risk=0.3, markers=(fast,))
+    found = estimate_scenario(draw(world, (0, 1, 2, 4, 6), np.random.default_rng(1))).scenario
+    assert found.step is None
+    assert found.markers[0].hazard_ratio == pytest.approx(2, abs=0.1)

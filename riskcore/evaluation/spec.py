@@ -42,8 +42,7 @@ class EvaluationSpec(Spec, frozen=True):
         default="even",
         title="Default prediction times",
         description="All through the window, or just after each wave of a real cohort as in the "
-        "2015 paper, "
-        "which never sees a value grow stale between two waves.",
+        "2015 paper, which never sees a value grow stale between two waves.",
     )
     horizon: Annotated[Years, Field(gt=0)] | None = Field(
         default=None,

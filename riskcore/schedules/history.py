@@ -21,7 +21,7 @@ FEATURES: dict[str, str] = {
     "sd": "standard deviation",
     "max": "maximum",
     "trend": "own slope",
-    "staleness": "latest value times its age",
+    "staleness": "staleness",
     "level": "mixed-model level",
     "slope": "mixed-model slope",
 }

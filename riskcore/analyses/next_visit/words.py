@@ -30,10 +30,13 @@ def answer(gains: Gains, choices: pd.DataFrame) -> str:
     if len(choices) > 1 and chosen:
         kind = "best choice" if chosen == verdict.best else "cheapest choice that is enough"
         which += f", the {kind} {when(verdict)},"
+    after = f"in the {duration(best['used_to'] - best['used_from']).removeprefix('1 ')}"
+    if gains.plan.spec.evaluation.typed_landmarks:
+        after = "at the chosen times"
     gain = (
-        f"{which} would gain {interval(best)} in AUC over not measuring again, in the "
-        f"{duration(best['used_to'] - best['used_from']).removeprefix('1 ')} after it. The chance "
-        f"that this beats your margin of {verdict.margin:g} is {chance(best['chance'])}."
+        f"{which} would gain {interval(best)} in AUC over not measuring again, {after} after "
+        f"it. The chance that this beats your margin of {verdict.margin:g} is "
+        f"{chance(best['chance'])}."
     )
     if verdict.recommended == 0:
         return f"Another visit would add little. {gain}"

@@ -28,8 +28,8 @@ class ModelSpec(Spec, frozen=True):
         max_length=9,
         title="What the model takes from each marker's history",
         description="The latest value, running mean, latest change, standard deviation, maximum, "
-        "own slope, or latest value times its age; or a mixed model's estimate of the current "
-        "level and slope.",
+        "own slope, or staleness (the latest value times its age); or a mixed model's estimate "
+        "of the current level and slope.",
     )
     category_features: Annotated[tuple[Feature, ...], Field(min_length=1, max_length=9)] | None = (
         Field(

@@ -15,6 +15,7 @@ from riskcore.metrics.repeats import by_wave, wave_pairs
 from riskcore.simulate.cohorts import draw
 from riskcore.simulate.estimate.movement import MOVES
 from riskcore.simulate.estimate.scenario import Estimate
+from riskcore.simulate.estimate.steps import moving_always
 from riskcore.simulate.scenario import Marker
 
 SIMULATED_VALUES = 5_000_000  # people x steps x markers
@@ -43,7 +44,7 @@ def _settings(estimate: Estimate, rng: np.random.Generator) -> pd.DataFrame:
     scenario = estimate.scenario
     draws = max(20, DRAWS * 5000 // max(len(estimate.cohort), 5000))
     likeliest = replace(estimate, fits=estimate.fits[:1])
-    worlds = [likeliest.draw(rng, 0)[0].scenario for _ in range(draws)]
+    worlds = [moving_always(likeliest.draw(rng, 0)[0].scenario) for _ in range(draws)]
     ratios = np.log([[predictor.hazard_ratio for predictor in w.predictors] for w in worlds])
     rows = []
     for index, predictor in enumerate(scenario.predictors):

@@ -23,6 +23,7 @@ from riskcore.simulate.estimate.hazard import FEWEST_EVENTS, Follows, HazardFit,
 from riskcore.simulate.estimate.kalman import Histories, cut_spells
 from riskcore.simulate.estimate.movement import Movement, estimate_movement
 from riskcore.simulate.estimate.notes import about_attendance, about_movement, about_risk
+from riskcore.simulate.estimate.steps import moving_always
 from riskcore.simulate.process import make_process
 from riskcore.simulate.scenario import Fixed, Hazard, Marker, Scenario
 from riskcore.simulate.world import World
@@ -104,7 +105,7 @@ class Estimate:
         best = self.fits[0]
         coef, real = best.coef.copy(), _event_rate(self.cohort, self.cohort.weight)
         for attempt in range(6):
-            scenario = self._with_hazards(moving, best.hazards, coef)
+            scenario = moving_always(self._with_hazards(moving, best.hazards, coef))
             truth = draw_truth(
                 scenario.changed(people=self._enough_people), np.random.default_rng(0)
             )
