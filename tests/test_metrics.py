@@ -11,7 +11,7 @@ from riskcore.metrics.idi import idi
 from riskcore.metrics.influence import standard_error
 from riskcore.metrics.ipcw import IPCWOutcomes
 from riskcore.metrics.net_benefit import THRESHOLDS, net_benefit, positives
-from riskcore.metrics.nri import direction, improvement, improvement_influence, nri
+from riskcore.metrics.nri import nri
 from riskcore.metrics.nri_categorical import category, reclassification
 from riskcore.metrics.oe_ratio import log_oe_influence, oe_ratio
 from tests.support import dataset, gbsg, reference
@@ -83,8 +83,6 @@ def test_binary_outcomes_match_r():
     assert_allclose([auc(old, seen), auc(new, seen)], r["delong"]["auc"], rtol=1e-6)
     gain = r["nri_idi"]
     assert_allclose(nri(old, new, seen), [gain["nri_events"], gain["nri_nonevents"]], rtol=1e-6)
-    influence = improvement_influence(direction(old, new), seen)
-    assert_allclose(np.linalg.norm(influence), gain["nri_se"], rtol=1e-6)
     assert_allclose(
         [calibration_slope(new, seen), oe_ratio(new, seen), brier(new, seen)],
         [r["calibration"][key] for key in ("slope", "o_over_e", "brier")],
@@ -117,7 +115,6 @@ def test_influence_is_the_effect_of_a_persons_weight(pooled):
     scores = {
         lambda s: np.log(oe_ratio(risk, s)): log_oe_influence(risk, seen),
         lambda s: calibration_slope(risk, s): slope_influence(risk, seen),
-        lambda s: improvement(risk, s).total: improvement_influence(risk, seen),
     }
     nudge = rng.normal(size=(8, 2000)) * 1e-3
     for score, influence in scores.items():

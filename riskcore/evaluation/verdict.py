@@ -21,7 +21,6 @@ FEWEST_EVENTS = 20  # over the window
 FEW_ATTENDED = 0.5
 MUCH_BENEFIT = 0.1, 0.0005  # of a rival's net benefit, and per person
 _FLATTERED = 1.25  # times as stale over the window as at the typed landmarks
-NO_VERDICT: dict[str, str | bool | None] = {"recommended": None, "conclusive": False}
 
 
 class Diluted(NamedTuple):

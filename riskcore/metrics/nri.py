@@ -30,15 +30,6 @@ def improvement(change: Floats, outcomes: IPCWOutcomes) -> Improvement:
     )
 
 
-def improvement_influence(change: Floats, outcomes: IPCWOutcomes) -> Floats:
-    """The influence function of `improvement`'s total, a difference of two weighted means."""
-    events, nonevents = improvement(change, outcomes)
-    return outcomes.with_censoring(
-        outcomes.case_weight * (change - events) / outcomes.cases
-        - outcomes.control_weight * (change + nonevents) / outcomes.controls
-    )
-
-
 def direction(old: Floats | Ints, new: Floats | Ints) -> Floats:
     """1 where the risk rose and -1 where it fell, by more than round-off."""
     return _signs(np.subtract(new, old, dtype=float))
