@@ -15,7 +15,7 @@ from riskcore.schedules.planned import Planned
 from riskcore.simulate.power import MOST_EVENTS, PlannedStudy, Spread
 from riskcore.simulate.scenario import MAX_PEOPLE
 
-GAIN_DRAWS = 12
+GAIN_DRAWS = 24
 ROUNDS = 4
 
 
