@@ -3,9 +3,11 @@
 import datetime
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from riskcore.core.arrays import Floats
 from riskcore.errors import CohortError
@@ -44,8 +46,45 @@ def looks_like_date(text: str) -> bool:
     return any(_read(text, form, 2100) is not None for form in _PATTERNS)
 
 
-def parse(texts: Sequence[str], spec: CohortSpec, what: str) -> Floats:
-    """NaN where a text is not a date in the format that fits most of them."""
+def has_day_and_month(texts: pa.Array) -> bool:
+    return _any_match(texts, r"^\s*\d\d?[-/.] ?\d\d?[-/.] ?\d\d")
+
+
+def proven_orders(texts: pa.Array) -> set[str]:
+    day, month, year = r"(1[3-9]|2\d|3[01])[-/.] ?", r"(0?[1-9]|1[0-2])[-/.] ?", r"(\d\d){1,2}\b"
+    proofs = {"day_first": day + month, "month_first": month + day}
+    return {order for order, start in proofs.items() if _any_match(texts, rf"^\s*{start}{year}")}
+
+
+def _any_match(texts: pa.Array, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(texts, pattern)).as_py())
+
+
+def written(day: float) -> str:
+    return str(np.datetime64(int(day), "D"))
+
+
+def mid_year(years: Floats) -> Floats:
+    """2 July, which is never more than half a year out."""
+    known = np.nan_to_num(years, nan=1970).astype(np.int64) - 1970
+    return known.astype("datetime64[Y]").astype("datetime64[D]").astype(float) + 182 + 0 * years
+
+
+class OrderUnknown(CohortError):
+    """Day and month could be either way round."""
+
+
+class CenturyUnknown(CohortError):
+    """Years have two digits."""
+
+
+def parse(
+    texts: Sequence[str], spec: CohortSpec, what: str, beside: Callable[[], set[str]] = set
+) -> Floats:
+    """NaN where a text is not a date in the format that fits most of them.
+
+    `beside` gives the orders of day and month that the other columns of the table prove.
+    """
     other_order = {"day_first": "month_first", "month_first": "day_first"}.get(
         spec.date_order or ""
     )
@@ -61,21 +100,21 @@ def parse(texts: Sequence[str], spec: CohortSpec, what: str) -> Floats:
         return np.full(len(texts), np.nan)
     unread = {form: np.isnan(days).sum() for form, days in readings.items()}
     best, *equal = [form for form in readings if unread[form] == min(unread.values())]
-    days = readings[best]
-    if equal and not unread[best] and (differ := readings[equal[0]] != days).any():
-        raise CohortError(
-            f"In {what}, '{texts[int(differ.argmax())]}' could have the day or the month first, "
-            f"and no other date settles it. Choose {setting('date_order')}: day_first or "
-            "month_first."
-        )
+    if equal and (differ := np.abs(readings[equal[0]] - readings[best]) > 0).any():
+        if len(proven := beside() & {best, *equal}) != 1:
+            raise OrderUnknown(
+                f"In {what}, '{texts[int(differ.argmax())]}' could have the day or the month "
+                f"first, and no other date settles it. Choose {setting('date_order')}."
+            )
+        [best] = proven
     if spec.last_year is None:
         for text in texts:
             if (match := _PATTERNS[best].fullmatch(text)) and len(match["y"]) == 2:
-                raise CohortError(
+                raise CenturyUnknown(
                     f"In {what}, the date '{text}' does not show its century. "
                     f"Give {setting('last_year')}, or save the years with four digits."
                 )
-    return days
+    return readings[best]
 
 
 def _read(text: str, form: str, last_year: int) -> int | None:

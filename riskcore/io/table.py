@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from riskcore.core.arrays import Ints
 from riskcore.errors import CohortError
-from riskcore.io import limits
+from riskcore.io import dates, limits
 from riskcore.io.numbers import decimal_marks
 
 Labels = dict[str, str]  # by code
@@ -34,6 +34,7 @@ class Table:
     labels_file: str | None = None  # that catalog
     notes: tuple[str, ...] = ()
     semicolons: bool = False  # such files often write 1.234 for 1234
+    hidden: bool = False  # a sheet that its owner cannot see, and so is read only when named
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -82,6 +83,13 @@ class Table:
         text = [chunk for c in head.columns if c.type == pa.string() for chunk in c.chunks]
         return decimal_marks(pc.utf8_trim_whitespace(pa.chunked_array(text, pa.string()).unique()))
 
+    @cached_property
+    def date_orders(self) -> set[str]:
+        """The orders of day and month that the table's dates prove to be in use."""
+        text = (cells for cells in self.cells.columns if cells.type == pa.string())
+        dated = (cells for cells in text if dates.has_day_and_month(cells.drop_null()[:50]))
+        return {order for cells in dated for order in dates.proven_orders(cells.unique())}
+
 
 def not_found(kind: str, name: str, where: str, known: Iterable[str]) -> CohortError:
     known = list(known)
@@ -101,6 +109,10 @@ def header_row(rows: Sequence[Sequence[str]]) -> int:
         len({cell for cell in row if not _NOT_A_HEADING.fullmatch(cell.strip())})
         for row in rows[:HEADER_WITHIN]
     ]
+    # Comment lines may describe every column. Yet the headings too may start with a #.
+    comments = next((i for i, row in enumerate(rows) if not row[0].startswith("#")), 0)
+    if 0 < comments < len(words) and words[comments] == sum(map(bool, rows[comments])) > 1:
+        words[:comments] = [0] * comments
     return int(np.argmax(words))
 
 

@@ -5,7 +5,6 @@ import io
 import re
 from collections import Counter
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,6 +12,7 @@ import pyarrow.csv
 
 from riskcore.errors import CohortError
 from riskcore.io import limits
+from riskcore.io.formats.text import decode
 from riskcore.io.table import Table, header_row, tidy
 
 _DELIMITERS = "\t;|, "  # the later ones also occur inside cells, so they lose a tie
@@ -47,11 +47,7 @@ def read_delimited(data: bytes, name: str) -> Table:
 
 
 def _as_utf8(data: bytes, name: str) -> bytes:
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    text = charset_normalizer.from_bytes(
-        data, cp_isolation=encodings, threshold=1.0, preemptive_behaviour=False
-    ).best()
-    if text is None or b"\0" in (data := str(text).encode()):
+    if b"\0" in (data := decode(data).encode()):
         raise CohortError(
             f"'{name}' is not a table that can be read. Save it as CSV (UTF-8), Excel, Stata, "
             "SPSS, SAS or Parquet."
@@ -102,7 +98,9 @@ def _parse(
     ragged: list[pyarrow.csv.InvalidRow] = []
 
     def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
-        if row.text.strip(delimiter + ' \t"\x1a') or len(skipped) > _ODD_BLANK_LINES:
+        comment = row.actual_columns == 1 and row.text.startswith("# ")
+        empty = comment or not row.text.strip(delimiter + ' \t"\x1a')
+        if not empty or len(skipped) > _ODD_BLANK_LINES:
             ragged.append(row)
             return "error"
         skipped.append(row.number - 1)

@@ -14,15 +14,20 @@ from riskcore.io.table import HEADER_WITHIN, Table, header_row, tidy
 
 
 def read_workbook(data: bytes, name: str) -> list[Table]:
-    from python_calamine import CalamineWorkbook
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    notes = _inspect(data, name) if data.startswith(b"PK") else ()
+    if data.startswith(b"PK"):
+        _measure(data, name)
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     tables = []
-    for sheet in book.sheet_names:
+    for about in book.sheets_metadata:
+        if about.typ != SheetTypeEnum.WorkSheet:
+            continue
+        sheet, hidden = about.name, about.visible != SheetVisibleEnum.Visible
         rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
-            skip_empty_area=False
+            skip_empty_area=False, preserve_errors=True
         )
+        notes = _blank_errors(rows, f"{name}, sheet {sheet}")
         filled = [i for i, row in enumerate(rows) if any(cell != "" for cell in row)]
         if len(filled) < 2:
             continue
@@ -31,18 +36,33 @@ def read_workbook(data: bytes, name: str) -> list[Table]:
         if body := filled[top + 1 :]:
             columns = [_sheet_column(cells) for cells in zip(*(rows[i] for i in body), strict=True)]
             cells = pa.table(columns, names=head[top])
-            tables.append(tidy(Table(name, cells, np.array(body) + 1, sheet, notes=notes)))
+            tables.append(
+                tidy(Table(name, cells, np.array(body) + 1, sheet, notes=notes, hidden=hidden))
+            )
     if not tables:
         raise CohortError(f"No sheet of '{name}' has headings with rows of data under them.")
     return tables
 
 
-def _inspect(data: bytes, name: str) -> tuple[str, ...]:
-    """The reader fills the whole rectangle out to the farthest cell, so measure that first.
+def _blank_errors(rows: list[list[Any]], name: str) -> tuple[str, ...]:
+    """Empty the cells that show an error such as #DIV/0!, and say so."""
+    from python_calamine import CellError
+    from xlsxwriter.utility import xl_rowcol_to_cell
 
-    It also blanks cells such as #DIV/0!, which the returned note reports.
-    """
-    errors: list[bytes] = []
+    faulty = ((i, row) for i, row in enumerate(rows) if CellError in map(type, row))
+    errors = [(i, j) for i, row in faulty for j, cell in enumerate(row) if type(cell) is CellError]
+    for i, j in errors:
+        rows[i][j] = ""
+    if not errors:
+        return ()
+    return (
+        f"In '{name}', cells that show a spreadsheet error were read as missing "
+        f"({len(errors):,} in all; the first is {xl_rowcol_to_cell(*errors[0])}).",
+    )
+
+
+def _measure(data: bytes, name: str) -> None:
+    """The reader fills the whole rectangle out to the farthest cell, so measure that first."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         limits.check_size(name, sum(part.file_size for part in archive.infolist()))
         sheets = [part for part in archive.namelist() if re.search(r"worksheets/[^/]+\.xml$", part)]
@@ -62,18 +82,10 @@ def _inspect(data: bytes, name: str) -> tuple[str, ...]:
             for cell in re.finditer(rb"""\br=["']([A-Za-z]+)(\d+)["'][^<>/]*>""", xml):
                 last = max(last, int(cell[2]))
                 columns = max(columns, _column_number(cell[1]))
-                if b't="e"' in cell[0]:
-                    errors.append(cell[1] + cell[2])
             limits.check_shape(name, rows := rows + last, columns, limits.WORKBOOK_CELL)
             if max(lengths, default=0) * last * columns > limits.unpacked_bytes() / len(sheets):
                 uses = re.finditer(rb"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d+)""", xml)
                 limits.check_size(name, text := text + sum(lengths[int(use[1])] for use in uses))
-    if not errors:
-        return ()
-    return (
-        f"In '{name}', cells that show a spreadsheet error were read as missing "
-        f"({len(errors):,} in all; the first is {errors[0].decode()}).",
-    )
 
 
 def _column_number(letters: bytes) -> int:
