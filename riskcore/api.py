@@ -40,7 +40,10 @@ def run(
 
 def start(study: StudyLike, cohort: "Loaded | None" = None) -> Iterator["Step[Any]"]:
     """The steps of a study, for a caller that wants the early answers too."""
-    return _on_one_thread(analyses.steps(*prepare(study, cohort)))
+    spec, cohort = prepare(study, cohort)
+    if cohort:
+        cohort.require_confirmed()
+    return _on_one_thread(analyses.steps(spec, cohort))
 
 
 def _on_one_thread(steps: Iterator["Step[Any]"]) -> Iterator["Step[Any]"]:
@@ -71,6 +74,31 @@ def prepare(study: StudyLike, cohort: "Loaded | None" = None) -> tuple[Study, "L
     return spec, cohort
 
 
+def suggest(paths: list[Path], answers: Mapping[str, str]) -> tuple[str, list[str]]:
+    """A [cohort] table as text; and, once no question is open, what is amiss with that cohort."""
+    from pydantic import ValidationError
+
+    from riskcore.analyses.messages import explain
+    from riskcore.io import CohortSpec, from_files
+    from riskcore.io.loading import read_files
+    from riskcore.io.suggestion.printed import answered, cohort_table
+
+    files = read_files(paths)
+    found = answered(files, answers)
+    table = cohort_table(files, found)
+    if found.open:
+        return table, []
+    try:
+        data = from_files(CohortSpec(**found.roles), files)
+        data.summary()
+        data.require_confirmed()
+    except ValidationError as error:
+        return table, [explain(error, CohortSpec)]
+    except RiskcoreError as error:
+        return table, [str(error)]
+    return table, []
+
+
 def save(result: "Result[Any]", out: str | os.PathLike[str], *, study: Path | None = None) -> None:
     """Write the tables, summary, study file and report into the folder `out`.
 
@@ -82,16 +110,19 @@ def save(result: "Result[Any]", out: str | os.PathLike[str], *, study: Path | No
     folder = study.parent if study else Path()
     source = getattr(result.spec, "cohort", None)
     data = {key: folder / name for key in FILE_KEYS if (name := getattr(source, key, None))}
+    more = [folder / name for name in getattr(source, "more_files", ())]
+
+    def from_out(path: Path) -> str:
+        return Path(os.path.relpath(path.resolve(), out.resolve())).as_posix()
+
     if source:  # so that the saved study file runs from where it is saved
-        moved = {
-            key: Path(os.path.relpath(path.resolve(), out.resolve())).as_posix()
-            for key, path in data.items()
-            if path.is_file()
-        }
+        moved: dict[str, Any] = {k: from_out(path) for k, path in data.items() if path.is_file()}
+        if more and all(path.is_file() for path in more):
+            moved["more_files"] = tuple(map(from_out, more))
         spec = result.spec.model_copy(update={"cohort": source.model_copy(update=moved)})
         result = replace(result, spec=spec)
     files = {out / name: content for name, content in outputs(result).items()}
-    inputs = {path.resolve() for path in (study, *data.values()) if path}
+    inputs = {path.resolve() for path in (study, *data.values(), *more) if path}
     for path, content in files.items():
         if path.resolve() in inputs and path.read_bytes() != content:
             raise RiskcoreError(

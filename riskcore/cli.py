@@ -40,7 +40,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.set_defaults(command=serve)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     added = {}
-    for command in (serve, run, check, warm, health):
+    for command in (serve, run, check, suggest, warm, health):
         about = command.__doc__
         added[command] = commands.add_parser(command.__name__, help=about, description=about)
         added[command].set_defaults(command=command)
@@ -50,7 +50,23 @@ def _parser() -> argparse.ArgumentParser:
     added[run].add_argument(
         "--out", type=Path, default=Path("results"), metavar="DIR", help="default: results"
     )
+    added[suggest].add_argument("files", type=Path, nargs="+", metavar="FILE")
+    added[suggest].add_argument(
+        "--answer",
+        type=_answer,
+        action="append",
+        default=[],
+        metavar="KEY=N",
+        help="take answer N to an open question; may be repeated",
+    )
     return parser
+
+
+def _answer(text: str) -> tuple[str, str]:
+    key, _, number = text.rpartition("=")
+    if not (key and number.isdecimal()):
+        raise argparse.ArgumentTypeError("give a question's key and a number, such as time_unit=1")
+    return key, number
 
 
 def _port(text: str) -> int:
@@ -102,6 +118,16 @@ def check(study: Path) -> None:
             "Run it with `riskcore run`."
         )
     print(json.dumps(data.summary(), indent=2))
+
+
+def suggest(files: list[Path], answer: list[tuple[str, str]]) -> None:
+    """Print a [cohort] table for data files, with its open questions as comments."""
+    from riskcore import api
+
+    table, warnings = api.suggest(files, dict(answer))
+    print(table)
+    for warning in warnings:  # which may quote a cell, and so stay out of the study file
+        print(warning, file=sys.stderr)
 
 
 def warm() -> None:

@@ -9,6 +9,7 @@ import pytest
 from riskcore.errors import CohortError
 from riskcore.io import CohortSpec, from_files
 from riskcore.io.datafile import DataFile
+from riskcore.io.suggestion.roles import suggest
 from tests.support import shared
 
 ROLES = {
@@ -24,27 +25,54 @@ PLAIN = "id,t,end,status,x\n1,0,5,1,1.5\n1,2,5,1,2.5\n2,0,6,0,1234.5\n3,0,7,0,4\
 # One format, VITAL: 1 is Alive and 2 is Dead. Written with the ReadStat library.
 SAS_CATALOG = Path(__file__).with_name("reference") / "vital.sas7bcat.gz"
 
-# What a user must add to the suggested roles of each public cohort.
-CORRECTIONS = {
-    "framingham": {"end_time": "TIMECVD", "status": "CVD"},
-    "pbcseq": {},
+# For each public cohort, the answers to the open questions, and the one fault in its data.
+ANSWERS = {
+    "framingham": {"end_time": "'CVD' is 1, at 'TIMECVD'"},
+    "pbcseq": {"event_codes": "'status' is 2, at 'futime'; competing: 1"},
     "pbcseq_semicolon_dates": {},
     "pbc2": {},
     "paquid": {},
     "nafld": {},
-    "csl": {"time_unit": "years"},
-    "aids": {"time_unit": "months"},
+    "csl": {"time_unit": "Years"},
+    "aids": {"time_unit": "Months"},
     "stanford_heart": {},
     "heart_valve": {},
-    "mental": {"time_unit": "weeks"},
-    "landmarking_simulated": {"duplicates": "mean"},
-    "synthea": {"closing": "2022-12-31"},
+    "mental": {"time_unit": "Weeks"},
+    "landmarking_simulated": {
+        "event_codes": "'event_status' is 1, at 'event_time'; competing: 2",
+        "time_unit": "Ages in years",
+    },
+    "synthea": {"closing": "Until 2022-12-31"},
 }
+TWICE_AT_ONE_TIME = ("landmarking_simulated", "synthea")
+
+
+def settled(files, answers=None, **changes):
+    """The suggested roles, where exactly these questions are asked."""
+    found = suggest(files, answers)
+    assert not found.open and {q.key for q in found.questions} == set(answers or ())
+    return found.roles | changes
+
+
+def as_suggested(files, answers=None, **changes):
+    data = from_files(CohortSpec(**settled(files, answers, **changes)), files)
+    assert_sound(data.with_everyone())
+    return data
+
+
+def as_files(**frames):
+    """`people_csv=frame` is the file people.csv. Text and bytes are taken as they are."""
+    return [DataFile.read(as_bytes(c), ".".join(n.rsplit("_", 1))) for n, c in frames.items()]
+
+
+def as_bytes(content):
+    content = content if isinstance(content, str | bytes) else content.to_csv(index=False)
+    return content.encode() if isinstance(content, str) else content
 
 
 def catalog(name):
     datasets = json.loads(shared("cohorts/catalog.json").read_text())["datasets"]
-    assert {dataset["name"] for dataset in datasets} == set(CORRECTIONS)
+    assert {dataset["name"] for dataset in datasets} == set(ANSWERS)
     return next(dataset for dataset in datasets if dataset["name"] == name)
 
 

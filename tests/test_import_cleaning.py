@@ -273,7 +273,7 @@ def test_an_assumed_time_unit_is_stated():
         ({"x": lambda d: d.x.mask(d.id < 2, 13682)}, "2 implausibly far"),
         ({"x": lambda d: d.x.mask(d.id < 40, 999)}, "999 in 40 places"),
         ({"z": lambda d: d.x}, "identical"),
-        ({"z": lambda d: d.end * 365}, "reveals the outcome"),
+        ({"z": lambda d: d.end**2}, "reveals the outcome"),
         ({"z": lambda d: d.status | (d.id < 100)}, "reveals the outcome"),
         ({"t": lambda d: 40 + d.id / 20, "end": lambda d: d.end + 60}, "immortal"),
     ],

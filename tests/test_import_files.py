@@ -287,3 +287,77 @@ def test_the_size_limit_is_adjustable(monkeypatch):
     files(PLAIN)
     with pytest.raises(CohortError, match="0.001 MB"):
         files(gzip.compress(PLAIN.encode() * 100))
+
+
+def test_a_blank_cell_does_not_hide_that_dates_could_be_read_in_two_ways():
+    rows = "id,t,end,x | 1,2008-01-01,{},1 | 2,2008-01-01,,2 | 3,2008-01-01,unknown,2"
+    roles = {"status": None, "event_codes": [], "closing": "2012-01-01", "missing": ["unknown"]}
+    assert "(date_order)" in refusal(rows.format("02/09/2009"), time_unit="date", **roles)
+
+
+@pytest.mark.parametrize("word", ["Décédé", "Öl", "≥65", "Ä", "naïve", "µ", "死亡"])
+def test_valid_utf8_is_always_utf8(word):
+    assert read(HEAD + f"1,0,5,1,{word}").cohort.levels == {"x": (word,)}
+
+
+@pytest.mark.parametrize(
+    "top",
+    ["#Patient,Time,End of study,Status,Level\n#a,b,c,d,e\n#1,1,1,1,1\n", "# Made by\n# hand\n"],
+)
+def test_comment_lines_are_not_headings(top):
+    assert_same(read(top + PLAIN + "# the end\n").cohort, read(PLAIN).cohort)
+
+
+def test_a_heading_may_start_with_a_hash():
+    assert len(read("#" + PLAIN, id="#id").cohort) == 3
+
+
+DAY = 18_500  # 26 August 2010, counted from 1960
+
+
+@pytest.mark.parametrize(
+    ("kind", "shown", "value", "date"),
+    [
+        ("dta", "%tdCCYY.NN.DD", DAY, "2010-08-26"),
+        ("dta", "%-tdMon_dd,_CCYY", DAY, "2010-08-26"),
+        ("dta", "%dD_m_Y", DAY, "2010-08-26"),
+        ("dta", "%tcDDmonCCYY_HH:MM", DAY * 86_400_000 + 5e7, "2010-08-26"),
+        ("dta", "%tmCCYY-NN", 607, "2010-08-15"),
+        ("dta", "%tq", 202, "2010-08-15"),
+        ("xport", "MONYY7.", DAY, "2010-08-26"),
+        ("xport", "EURDFDD10.", DAY, "2010-08-26"),
+        ("xport", "YYMMDDN8.", DAY, "2010-08-26"),
+        ("xport", "E8601DN.", DAY * 86_400, "2010-08-26"),
+        ("xport", "DATE9.", DAY, "2010-08-26"),
+        ("sav", "MOYR8", (DAY + 137_775) * 86_400, "2010-08-26"),
+        ("xport", "BEST12.", DAY, str(DAY)),
+    ],
+)
+def test_a_date_is_a_date_in_any_display_format(kind, shown, value, date, tmp_path):
+    frame = pd.DataFrame({"id": [1, 2], "d": [float(value), np.nan]})
+    data = statistical(tmp_path, kind, frame, variable_format={"d": shown})
+    [file] = files(data, name=f"a.{kind.replace('xport', 'xpt')}")
+    assert sorted(file.tables[0].distinct("d")[1].to_pylist()) == ["", date]
+
+
+def test_an_event_in_the_month_of_entry_is_kept(tmp_path):
+    frame = FRAME.assign(t=[600, 602, 600, 600], end=[612, 612, 600, 624], status=[1, 1, 1, 0])
+    data = statistical(tmp_path, "dta", frame, variable_format={"t": "%tm", "end": "%tm"})
+    end = read(data, name="a.dta", time_unit="date").cohort.end
+    np.testing.assert_allclose(end, [1, 1 / 36, 2], atol=0.002)
+
+
+@pytest.mark.parametrize("version", [5, 8])
+def test_a_transport_file_with_two_tables_or_cut_short_or_in_latin_1(version, tmp_path):
+    frame = pd.concat([FRAME.assign(id=FRAME.id + 3 * i, town="TXrku") for i in range(9)])
+    one, two = (
+        statistical(tmp_path, "xport", frame[:rows], table_name=name, file_format_version=version)
+        for name, rows in {"EARLY": 36, "LATE": 8}.items()
+    )
+    [file] = files(one + two[240:], name="a.xpt")
+    assert {table.sheet: len(table) for table in file.tables} == {"EARLY": 36, "LATE": 8}
+    for lost in (7, 80, 160):
+        assert "is cut short" in refusal(one[:-lost], name="a.xpt")
+    for written in (b"T\xf6rku", "Törk".encode()):
+        cohort = read(one.replace(b"TXrku", written), name="a.xpt", fixed=["town"]).cohort
+        assert cohort.levels["town"][0].startswith("Törk")

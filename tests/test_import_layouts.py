@@ -115,12 +115,12 @@ def test_columns_known_only_in_hindsight_are_not_suggested():
         c=long.futime + rng.normal(size=len(long)),
         treated=long.id % 2,
     )
-    roles = suggest(files(long.to_csv(index=False)))
+    roles = suggest(files(long.to_csv(index=False))).roles
     assert (roles["markers"], roles["fixed"]) == (["sbp"], ["sex"])
 
 
 def test_numbered_visits_are_not_taken_for_times():
     rows = "id,futime,dead,sbp1,sbp2,sbp3 | 1,9,1,120,125,130 | 2,8,0,140,150, | 3,7,0,130,,"
-    roles = suggest(files(rows))
+    roles = suggest(files(rows)).roles
     assert roles["marker_columns"] == {"sbp": ["sbp1", "sbp2", "sbp3"]}
     assert "visit_times" not in roles and "time_unit" not in roles

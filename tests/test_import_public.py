@@ -13,22 +13,37 @@ from riskcore.errors import CohortError
 from riskcore.io import CohortSpec, from_files, from_frames, load
 from riskcore.io.examples import SPECS
 from riskcore.io.suggestion.roles import suggest
-from tests.cohort_files import CORRECTIONS, assert_same, assert_sound, catalog, change, public
+from tests.cohort_files import (
+    ANSWERS,
+    TWICE_AT_ONE_TIME,
+    assert_same,
+    assert_sound,
+    catalog,
+    change,
+    public,
+    settled,
+)
 from tests.support import ROOT, dataset, shared, shared_files
+
+
+def roles_of(name, files):
+    mean = {"duplicates": "mean"} if name in TWICE_AT_ONE_TIME else {}
+    return settled(files, ANSWERS[name], **mean)
 
 
 def imported(*names, **corrections):
     files = public(*names)
-    data = from_files(CohortSpec(**suggest(files) | corrections), files)
+    name = next(name for name in ANSWERS if names[0] in catalog(name)["files"])
+    data = from_files(CohortSpec(**roles_of(name, files) | corrections), files)
     assert_sound(data.with_everyone())
     return data
 
 
-@pytest.mark.parametrize("name", CORRECTIONS)
+@pytest.mark.parametrize("name", ANSWERS)
 def test_check_starts_from_the_true_counts(name, tmp_path, capsys):
     about = catalog(name)
     names = about["files"][:1] if name == "stanford_heart" else about["files"]
-    roles = suggest(public(*names)) | CORRECTIONS[name]
+    roles = roles_of(name, public(*names))
     roles |= {k: str(shared(f"cohorts/{roles[k]}")) for k in ("file", "visits_file") if k in roles}
     (study := tmp_path / "study.toml").write_text(
         tomli_w.dumps({"analysis": "compare", "cohort": roles})
@@ -36,6 +51,7 @@ def test_check_starts_from_the_true_counts(name, tmp_path, capsys):
     assert not cli.main(["check", str(study)])
     printed, true = json.loads(capsys.readouterr().out), about["counts"]
     start = [printed["in_file"][key] for key in ("people", "events", "visits")]
+    assert printed["to_confirm"] == []
     assert start == [
         true["people"],
         true["events"],
@@ -76,7 +92,7 @@ def test_stata_spss_and_sas_agree():
 
 
 def test_framingham():
-    roles = CORRECTIONS["framingham"] | {"markers": ["SYSBP"]}
+    roles = {"markers": ["SYSBP"]}
     data = imported("frmgham2.csv", **roles)
     assert change(data, "prevalent")[:2] == (-161, -161)
     assert (len(data.cohort), data.cohort.status.sum()) == (4273, 996)
@@ -96,7 +112,7 @@ def test_nafld():
 
 
 def test_a_score_that_only_survivors_have_is_not_suggested():
-    data = imported(*catalog("synthea")["files"], **CORRECTIONS["synthea"])
+    data = imported(*catalog("synthea")["files"])
     assert data.cohort.status.sum() >= 12  # of 14 deaths; 2 have a quality-adjusted life score
 
 
@@ -111,17 +127,14 @@ def test_paquid_has_nobody_measured_at_entry():
 
 
 def test_outcomes_simulated_from_age_60_are_seen_as_immortal_time():
-    early, right = (
-        imported("landmarking_simulated.csv", duplicates="mean", **entry)
-        for entry in ({}, {"entry": 60})
-    )
+    early, right = (imported("landmarking_simulated.csv", **entry) for entry in ({}, {"entry": 60}))
     assert "immortal" in " ".join(early.notes) and "immortal" not in " ".join(right.notes)
 
 
-@pytest.mark.parametrize("name", [name for name in CORRECTIONS if name != "stanford_heart"])
+@pytest.mark.parametrize("name", [name for name in ANSWERS if name != "stanford_heart"])
 def test_only_known_covariates_are_suggested(name):
     about = catalog(name)
-    roles = suggest(public(*about["files"]))
+    roles = roles_of(name, public(*about["files"]))
     allowed = {c.removeprefix("test=").removesuffix(".t*") for c in about["columns"]["covariates"]}
     suggested = {*roles["markers"], *roles.get("fixed", ())}
     assert "prot.prev" not in suggested
@@ -148,3 +161,20 @@ def test_the_east_west_example_says_that_it_is_synthetic():
     data = load(SPECS["east_west"])
     assert len(data.cohort) == 1711 and "synthetic" in data.notes[0]
     assert data.cohort.waves.tolist() == [0, 5, 10, 15, 25, 30, 35, 40]
+
+
+@pytest.mark.parametrize("status", ["CVD", "STROKE", "ANYCHD"])
+def test_framinghams_outcomes_are_questioned_with_the_time_of_death(status):
+    data = imported("frmgham2.csv", status=status, end_time="TIMEDTH")
+    assert "status_and_time" in [doubt.name for doubt in data.doubts]
+
+
+def test_each_of_framinghams_outcomes_is_offered_with_its_own_time():
+    files = public("frmgham2.csv")
+    [question] = suggest(files).open
+    pairs = {a.settings["status"]: a.settings["end_time"] for a in question.answers}
+    times = ["AP", "MI", "MIFC", "CHD", "STRK", "CVD", "DTH", "HYP"]
+    statuses = ["ANGINA", "HOSPMI", "MI_FCHD", "ANYCHD", "STROKE", "CVD", "DEATH", "HYPERTEN"]
+    assert pairs == {status: f"TIME{time}" for status, time in zip(statuses, times, strict=True)}
+    for status, time in pairs.items():
+        assert not imported("frmgham2.csv", status=status, end_time=time).doubts, status

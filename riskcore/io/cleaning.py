@@ -9,6 +9,8 @@ from riskcore.core.cohort import EVENT, SAME_TIME, Cohort
 from riskcore.core.spec import PER_YEAR
 from riskcore.errors import CohortError
 from riskcore.io.checks import immortal_time
+from riskcore.io.doubts.calendar import refuse_placeholders
+from riskcore.io.doubts.follow_up import LONGEST_LIFE
 from riskcore.io.layouts import entry as at_entry
 from riskcore.io.layouts.merging import merge_visits
 from riskcore.io.layouts.outcome import read_outcome
@@ -18,8 +20,6 @@ from riskcore.io.layouts.unfold import Unfolded
 from riskcore.io.layouts.waves import find_waves
 from riskcore.io.ledger import Ledger
 from riskcore.io.spec import setting
-
-_LONGEST_LIFE = 125  # years
 
 
 class Cleaning:
@@ -52,6 +52,7 @@ class Cleaning:
             (outcome.end - entry) / spec.per_year,
         )
         self.rows = replace(self.rows, time=time)
+        refuse_placeholders(source)
         self._check_units(end)
 
         self.event = outcome.status == EVENT
@@ -78,9 +79,9 @@ class Cleaning:
         if spec.has_outcome:
             source.notes += immortal_time(entry[self.kept], outcome.end[self.kept])
         self.rows = replace(self.rows, values={m: self.rows.values[m] for m in spec.markers})
-        self._drop_rows(
-            "Visits at or after the end of follow-up", self.rows.time >= end[self.rows.person]
-        )
+        late = self.rows.time >= end[self.rows.person]
+        self.last_visit = self._last_visits()
+        self._drop_rows("Visits at or after the end of follow-up", late)
         visits = merge_visits(self.rows, self.kept, unfolded, self.ledger)
         if spec.end_time is None:  # a Cohort's visits come before its end
             end[visits.person] = visits.time + 1 / PER_YEAR["days"]
@@ -121,6 +122,12 @@ class Cleaning:
             weight=None if weight is None else weight[kept],
         )
 
+    def _last_visits(self) -> Floats:
+        """Of the people kept, in years since entry, and whether or not they were still followed."""
+        last = np.zeros(len(self.kept))
+        last[self.rows.person] = self.rows.time  # in order, so the latest stays
+        return last[self.kept]
+
     def _measurements(self, which: Bools | slice) -> int:
         dated = [self.rows.values[m] for m in self.spec.markers if m in self.rows.values]
         return sum(int((~np.isnan(values[which])).sum()) for values in dated)
@@ -132,9 +139,15 @@ class Cleaning:
         unfolded = self.unfolded
         undated = sum(int((~np.isnan(v)).sum()) for v in self._undated_markers().values())
         measurements = self._measurements(slice(None)) + undated
+        people, rows = self.source.unchosen_people, self.source.unchosen_visits
         self.ledger.add(
-            "In the file", len(self.source), events, unfolded.rows_in_file, measurements
+            "In the file",
+            len(self.source) + people,
+            events,
+            unfolded.rows_in_file + rows,
+            measurements,
         )
+        self.ledger.add("Rows that were not among those to keep", -people, visits=-rows)
         self.ledger.add("Rows of tests that were not chosen", visits=-unfolded.other_tests)
 
     def _add_undated_markers(self, entry: Floats) -> None:
@@ -167,7 +180,7 @@ class Cleaning:
     def _check_units(self, end: Floats) -> None:
         spec, time = self.spec, self.rows.time
         spans = np.concatenate([end[np.isfinite(end)], time[np.isfinite(time)]])
-        if (longest := spans.max(initial=0)) > _LONGEST_LIFE:
+        if (longest := spans.max(initial=0)) > LONGEST_LIFE:
             raise CohortError(
                 f"Read as {spec.time_unit}, follow-up lasts up to {longest:,.0f} years. Check "
                 f"{setting('time_unit')}, and list any code for an unknown time under "
@@ -180,7 +193,7 @@ class Cleaning:
             raise CohortError(
                 f"{beyond:,} of {later.sum():,} repeat visits fall after the end of follow-up in "
                 f"'{spec.end_time}'. Visits and ends must share their unit and starting point; if "
-                f"the end is a length of follow-up, give {setting('end_unit')}."
+                f"they do not, give {setting('visit_unit')} or {setting('end_unit')}."
             )
 
 

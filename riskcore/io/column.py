@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from string import ascii_lowercase
 
@@ -93,6 +93,16 @@ class Column:
         level[present] = [position.get(key, np.nan) for key in keys.values()]
         return level[index], tuple(text or f"{number:.15g}" for number, text in order)
 
+    def is_one_of(self, codes: Iterable[Code]) -> Bools:
+        """By row. A code may be given by its label, and "" stands for a missing cell."""
+        index, texts = self.distinct
+        keys = set(map(code_key, codes))
+        hit = [
+            code_key(text) in keys or code_key(self.labels.get(text, text)) in keys
+            for text in texts.to_pylist()
+        ]
+        return (np.array(hit) | (self.among(texts, MISSING) & ("" in keys)))[index]
+
     def _too_many(self, count: int, most: int) -> CohortError:
         return CohortError(
             f"'{self.heading}' has {count:,} different values "
@@ -166,13 +176,22 @@ class Column:
 
     def times(self) -> Floats:
         """Times in the file's unit; dates as days."""
-        if self.spec.time_unit != "date":
-            return self.numbers()
+        return self.days() if self.spec.time_unit == "date" else self.numbers()
+
+    def births(self) -> Floats:
+        """Dates as days, where a column of bare years gives the middle of each."""
+        _, texts = self.distinct
+        texts = texts.filter(~self.among(texts, MISSING + NO_NUMBER))
+        years = pc.all(pc.match_substring_regex(texts, r"^(18|19|20)\d\d([.,]0*)?$")).as_py()
+        return dates.mid_year(self.numbers()) if years else self.days()
+
+    def days(self) -> Floats:
         index, texts = self.distinct
         texts = pc.if_else(self.among(texts, MISSING + NO_NUMBER), "", texts)
         days = pc.replace_substring_regex(texts, dates.TIME_OF_DAY, "").dictionary_encode()
         written, which = days.dictionary.to_pylist(), days.indices.to_numpy()
-        values = dates.parse(written, self.spec, f"'{self.heading}'")[which]
+        what, table = f"'{self.heading}'", self.table
+        values = dates.parse(written, self.spec, what, lambda: table.date_orders)[which]
         self._refuse_stray(
             np.isnan(values) & pc.not_equal(texts, "").to_numpy(zero_copy_only=False),
             "a date written like the others",
@@ -180,7 +199,8 @@ class Column:
             f"{setting('missing')}. If Excel shows dates as numbers, format the cells as dates. "
             f"If these are durations, change {setting('time_unit')}.",
         )
-        return values[index]
+        codes = [dates.as_iso(str(code)) for code in self.missing]  # however the file spells them
+        return np.where(np.isin(values, codes), np.nan, values)[index]
 
     def _refuse_stray(self, stray: Bools, kind: str, remedy: str) -> None:
         if stray.any():
@@ -191,6 +211,35 @@ class Column:
             raise CohortError(
                 f"In '{self.heading}', {self.cell(rows[0])} is not {kind}.{more} {remedy}"
             )
+
+
+@dataclass(frozen=True, eq=False)
+class Averaged(Column):
+    """The mean of those of several readings that are present."""
+
+    readings: tuple[str, ...] = ()
+
+    def is_words(self) -> bool:
+        return False
+
+    def categories(self, most: int) -> tuple[Floats, tuple[str, ...]]:
+        raise CohortError(f"The mean of {listed(self.readings)} is a number, not a category.")
+
+    def numbers(self) -> Floats:
+        one = Column(self.table, self.heading, self.spec)
+        total, count = np.zeros((2, len(self.table)))
+        for heading in self.readings:
+            missing = self.missing + self.spec.missing_in.get(heading, ())
+            values = replace(one, heading=heading, missing=missing).numbers()
+            total += np.nan_to_num(values)
+            count += ~np.isnan(values)
+        return total / np.where(count, count, np.nan)
+
+
+def one_spelling(texts: pa.Array) -> pa.Array:
+    """Texts that differ only in capital letters all become the one that sorts first."""
+    ordered = texts.sort()
+    return ordered.take(pc.index_in(pc.utf8_lower(texts), pc.utf8_lower(ordered)))
 
 
 def level_key(text: str) -> tuple[float, str]:

@@ -2,6 +2,8 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from pathlib import PureWindowsPath
+from typing import Any
 
 from riskcore.errors import CohortError
 from riskcore.io.formats.files import read_catalog, read_tables
@@ -35,7 +37,7 @@ class Catalog:
 @dataclass(frozen=True, eq=False)
 class DataFile:
     name: str
-    tables: list[Table]  # several only in a workbook
+    tables: list[Table]  # several only in a workbook or a SAS transport file
     sha256: str
     catalog: Catalog | None = None
 
@@ -45,45 +47,84 @@ class DataFile:
 
     @property
     def takes_catalog(self) -> bool:
-        return bool(self.tables[0].sas_formats)
+        return any(table.sas_formats for table in self.tables)
 
     def labelled(self, catalog: Catalog | None) -> "DataFile":
         if catalog is None or not self.takes_catalog:
             return self
-        return replace(self, tables=[catalog.label(self.tables[0])], catalog=catalog)
+        return replace(self, tables=[catalog.label(t) for t in self.tables], catalog=catalog)
+
+    @property
+    def visible(self) -> list[Table]:
+        return [table for table in self.tables if not table.hidden]
 
     def table(self, sheet: str | None, needs: list[str | None], key: str) -> Table:
-        """The named sheet, or else the one that has most of the columns needed."""
+        """The named sheet, or else the visible one that has most of the columns needed."""
         sheets = [table.sheet for table in self.tables if table.sheet]
         if sheet and sheets:
             if sheet not in sheets:
                 raise not_found("sheet", sheet, f"'{self.name}'", sheets)
             return self.tables[sheets.index(sheet)]
-        found = [sum(bool(table.find(c)) for c in needs if c) for table in self.tables]
-        if found.count(max(found)) > 1:
+        found = [sum(bool(table.find(c)) for c in needs if c) for table in self.visible]
+        if not found or found.count(max(found)) > 1:
+            trouble = "several sheets that could be meant" if found else "only hidden sheets"
             raise CohortError(
-                f"'{self.name}' has several sheets that could be meant: {listed(sheets)}. "
-                f"Name one under {setting(key)}."
+                f"'{self.name}' has {trouble}: {listed(sheets)}. Name one under {setting(key)}."
             )
-        return self.tables[found.index(max(found))]
+        return self.visible[found.index(max(found))]
 
 
-def choose_tables(spec: CohortSpec, files: list[DataFile]) -> tuple[Table, Table]:
-    """The table of people, from the first file, and that of visits, from the last."""
-    people = files[0].table(spec.sheet, [spec.id, spec.end_time, spec.status], "sheet")
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """The tables of one cohort. With a single table, `people` and `visits` are both that table."""
+
+    people: Table  # says who is in the cohort
+    visits: Table
+    more: tuple[Table, ...] = ()  # say more about some or all of the people
+
+    @property
+    def all(self) -> list[Table]:
+        """In the order in which a column is sought."""
+        return list(dict.fromkeys([self.people, *self.more, self.visits]))
+
+    def settings(self) -> dict[str, Any]:
+        """The settings that choose these tables."""
+        people, visits = self.people, self.visits
+        return {
+            "file": people.file,
+            "sheet": people.sheet,
+            "visits_file": None if visits.file == people.file else visits.file,
+            "visits_sheet": None if visits is people else visits.sheet,
+            "more_files": [*dict.fromkeys(t.file for t in self.more if t.file != people.file)],
+            "more_sheets": [table.sheet for table in self.more if table.file == people.file],
+            "labels_file": next(filter(None, (table.labels_file for table in self.all)), None),
+        }
+
+
+def in_order(spec: CohortSpec, files: list[DataFile]) -> list[DataFile]:
+    """The files that the spec names, in its order. If they have other names, all, as they are."""
+    by_name = {file.name: file for file in files}
+    names = [path if path in by_name else PureWindowsPath(path).name for path in spec.paths]
+    known = names and len(set(names)) == len(names) and set(names) <= set(by_name)
+    return [by_name[name] for name in names] if known else files
+
+
+def choose_tables(spec: CohortSpec, files: list[DataFile]) -> Tables:
+    """The people are in the first file. Any further files follow, and last that of the visits."""
+    first = files[0]
+    by_path = dict(zip(spec.paths, files, strict=False))
+    if spec.more_files and len(files) != len(spec.paths):
+        raise CohortError(f"This cohort has {len(spec.paths)} files: {listed(spec.paths)}.")
+    people = first.table(spec.sheet, [spec.id, spec.end_time, spec.status], "sheet")
     wide = [c for name in spec.markers for c in spec.marker_columns.get(name, ())]
     per_visit = [spec.visit_time, spec.test_name, *spec.marker_times.values(), *wide]
-    if len(files) == 1 and not spec.visits_sheet and all(people.find(c) for c in per_visit if c):
-        return people, people
-    return people, files[-1].table(spec.visits_sheet, per_visit, "visits_sheet")
-
-
-def table_settings(people: Table, visits: Table) -> dict[str, str | None]:
-    """The settings that choose these two tables."""
-    return {
-        "file": people.file,
-        "sheet": people.sheet,
-        "visits_file": None if visits.file == people.file else visits.file,
-        "visits_sheet": None if visits is people else visits.sheet,
-        "labels_file": people.labels_file or visits.labels_file,
-    }
+    per_visit = [spec.heading(name) for name in per_visit if name]
+    last = by_path.get(spec.visits_file or "", first) if spec.more_files else files[-1]
+    visits = people
+    if last is not first or spec.visits_sheet or not all(people.find(str(c)) for c in per_visit):
+        visits = last.table(spec.visits_sheet, per_visit, "visits_sheet")
+    more = [first.table(sheet, [], "more_sheets") for sheet in spec.more_sheets]
+    for path in spec.more_files:
+        joined = [t for t in by_path[path].visible if t.find(str(spec.id))]
+        more += joined or by_path[path].tables[:1]  # whose lack of an id is then reported
+    return Tables(people, visits, tuple(t for t in more if t not in (people, visits)))

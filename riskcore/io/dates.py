@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from riskcore.core.arrays import Floats
+from riskcore.core.arrays import Floats, Ints
 from riskcore.errors import CohortError
 from riskcore.io.spec import CohortSpec, setting
 
@@ -60,8 +60,35 @@ def _any_match(texts: pa.Array, pattern: str) -> bool:
     return bool(pc.any(pc.match_substring_regex(texts, pattern)).as_py())
 
 
+def as_iso(text: str) -> float:
+    """The day of a date such as 2010-04-03, and NaN for any other text."""
+    day = _read(text, "year_first", 0)
+    return np.nan if day is None else day
+
+
 def written(day: float) -> str:
     return str(np.datetime64(int(day), "D"))
+
+
+def month_end(day: float) -> str:
+    month = np.datetime64(int(day), "D").astype("datetime64[M]")
+    return str((month + 1).astype("datetime64[D]") - 1)
+
+
+def today() -> int:
+    return datetime.date.today().toordinal() - _EPOCH
+
+
+def this_year() -> int:
+    return datetime.date.today().year
+
+
+def tally(days: Floats) -> tuple[Ints, Ints]:
+    """The different days, ascending, and how often each occurs."""
+    whole = days[~np.isnan(days)].astype(np.int64)
+    first = whole.min(initial=0)
+    counts = np.bincount(whole - first)
+    return np.flatnonzero(counts) + first, counts[counts > 0]
 
 
 def mid_year(years: Floats) -> Floats:

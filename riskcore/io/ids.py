@@ -6,12 +6,12 @@ import pyarrow.compute as pc
 
 from riskcore.core.arrays import Ints
 from riskcore.errors import CohortError
-from riskcore.io.column import Column
+from riskcore.io.column import Column, one_spelling
 
 _SPREADSHEET_ROUNDS_FROM = 1e11
 
 
-def read_ids(column: Column) -> tuple[Ints, pa.Array]:
+def read_ids(column: Column, any_case: bool = False) -> tuple[Ints, pa.Array]:
     """Each row's person, as an index into the ids in their natural order."""
     index, texts = column.distinct
     blank = pc.is_in(texts, pa.array(["", ".", "NA", "nan", "NaN", "NULL"]))
@@ -21,6 +21,7 @@ def read_ids(column: Column) -> tuple[Ints, pa.Array]:
             f"'{column.heading}' is blank in {column.row(rows[0])} ({len(rows):,} in all). "
             "Fill in the id on every row, or remove rows that hold units or notes."
         )
+    texts = one_spelling(texts) if any_case else texts
     merged = _without_float_spelling(texts, column).dictionary_encode()
     order = _natural_order(merged.dictionary)
     rank = np.empty(len(order), dtype=np.int32)

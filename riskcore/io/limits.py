@@ -4,6 +4,7 @@ import os
 
 from riskcore.errors import CohortError
 
+FILES = 12
 COLUMNS = 5_000
 LEVELS = 50  # of a categorical predictor or a status
 STRATA = 2_000
@@ -28,6 +29,11 @@ def check_size(name: str, size: int) -> None:
         raise CohortError(
             f"'{name}' unpacks to more than the limit of {unpacked_bytes() / 1e6:,g} MB. {_REMEDY}"
         )
+
+
+def check_files(count: int) -> None:
+    if count > FILES:
+        raise CohortError(f"A cohort can have at most {FILES} files. Give only those you need.")
 
 
 def check_shape(name: str, rows: int, columns: int, cell_cost: int = 1) -> None:

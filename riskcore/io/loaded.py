@@ -1,5 +1,6 @@
 """A cohort as imported, with the account of how it came from the file."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +13,7 @@ from riskcore.core.arrays import Bools
 from riskcore.core.cohort import COMPETING, Cohort
 from riskcore.errors import CohortError
 from riskcore.io.checks import cautions
+from riskcore.io.doubts import Doubt
 from riskcore.io.ledger import COUNTS, Ledger, counts
 from riskcore.io.spec import CohortSpec, setting
 
@@ -30,10 +32,23 @@ class Loaded:
     remarks: tuple[str, ...]  # made while reading
     sha256: str
     complete_only: bool = True
+    doubts: tuple[Doubt, ...] = ()  # confirmed or not
 
     @property
     def has_outcome(self) -> bool:
         return self.spec.has_outcome
+
+    @property
+    def unconfirmed(self) -> list[Doubt]:
+        return [doubt for doubt in self.doubts if doubt.name not in self.spec.confirmed]
+
+    def require_confirmed(self) -> None:
+        if self.unconfirmed:
+            names = json.dumps([doubt.name for doubt in self.doubts], ensure_ascii=False)
+            raise CohortError(
+                "\n".join(doubt.text for doubt in self.unconfirmed)
+                + f"\nIf the cohort is right as it is, add to [cohort]: confirmed = {names}"
+            )
 
     def with_everyone(self) -> "Loaded":
         """The same data, keeping the people who lack a baseline value."""
@@ -76,7 +91,11 @@ class Loaded:
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """What a reader of the results should know. No note holds an id."""
-        return (*_left_out(self.ledger), *self.remarks, *cautions(self.cohort, self.spec))
+        doubts = (
+            doubt.text if doubt in self.unconfirmed else f"Confirmed as right: {doubt.finding}"
+            for doubt in self.doubts
+        )
+        return (*_left_out(self.ledger), *self.remarks, *doubts, *cautions(self.cohort, self.spec))
 
     def summary(self) -> dict[str, Any]:
         """What `riskcore check` prints, ready for JSON."""
@@ -90,6 +109,7 @@ class Loaded:
                 {"reason": line["step"], **{key: -line[key] for key in COUNTS}} for line in changes
             ],
             "notes": list(self.notes),
+            "to_confirm": [doubt.name for doubt in self.unconfirmed],
             "sha256": self.sha256,
         }
 

@@ -9,8 +9,10 @@ import pandas as pd
 from riskcore.errors import CohortError
 from riskcore.io import headings, limits
 from riskcore.io.cleaning import Cleaning
-from riskcore.io.datafile import Catalog, DataFile, choose_tables
+from riskcore.io.datafile import Catalog, DataFile, choose_tables, in_order
+from riskcore.io.doubts.review import review
 from riskcore.io.examples import CREDITS, example_file
+from riskcore.io.formats.files import is_catalog
 from riskcore.io.layouts.source import Source
 from riskcore.io.loaded import Loaded, without_unused_levels
 from riskcore.io.spec import CohortSpec, setting
@@ -26,13 +28,26 @@ def load(spec: CohortSpec, folder: Path | str = ".") -> Loaded:
         return from_files(spec, [example_file(spec.example)])
     if spec.file is None:
         raise CohortError("The [cohort] table needs the key 'file': the path of the data.")
-    paths = [Path(folder, name) for name in (spec.file, spec.visits_file) if name]
-    files = [DataFile.read(_read(path), path.name) for path in dict.fromkeys(paths)]
+    paths = [Path(folder, name) for name in spec.paths]
+    files = [DataFile.read(_read(path), path.name) for path in paths]
     if spec.labels_file:
         path = Path(folder, spec.labels_file)
         catalog = Catalog.read(_read(path), path.name)
         files = [file.labelled(catalog) for file in files]
     return from_files(spec, files)
+
+
+def read_files(paths: list[Path]) -> list[DataFile]:
+    """Each under its path, and a SAS catalog among them as the labels of the others."""
+    limits.check_files(len(paths))
+    named = {path.as_posix(): path for path in paths}
+    catalogs = [Catalog.read(_read(p), n) for n, p in named.items() if is_catalog(n)]
+    files = [
+        DataFile.read(_read(p), n) for n, p in named.items() if not (catalogs and is_catalog(n))
+    ]
+    if not files:
+        raise CohortError("A SAS catalog holds value labels, not data. Give the data file too.")
+    return [file.labelled(next(iter(catalogs), None)) for file in files]
 
 
 def from_frames(
@@ -48,13 +63,14 @@ def from_frames(
 
 
 def from_files(spec: CohortSpec, files: list[DataFile]) -> Loaded:
-    """One file, or the file of people and that of visits. The spec's own paths are not used."""
-    people, visits = choose_tables(spec, files)
+    """Files in the order of the spec's paths, or with their names. No path is opened."""
+    files = in_order(spec, files)
+    tables = choose_tables(spec, files)
     digests = [part.sha256 for file in files for part in (file, file.catalog) if part]
     sha256 = digests[0] if len(digests) == 1 else _sha256("".join(digests).encode())
-    if visits is not people and spec.id is None:
+    if len(tables.all) > 1 and spec.id is None:
         raise CohortError(f"Two tables need {setting('id')} to be joined.")
-    source = Source(spec, people, visits)
+    source = Source(spec, tables)
     if spec.example:
         source.notes.append(CREDITS[spec.example])
     cleaning = Cleaning(source)
@@ -62,14 +78,17 @@ def from_files(spec: CohortSpec, files: list[DataFile]) -> Loaded:
     if "time_unit" not in spec.model_fields_set and not spec.example:
         _refuse_unless_years(spec, float(everyone.end.max()))
         source.notes.append("No 'time_unit' is given, so times were read as years.")
+    doubts = review(cleaning, everyone)
     if spec.has_outcome:
         everyone = replace(everyone, ends_differ_by=ends_differ_by(everyone))
     filled = spec.model_copy(update={"waves": tuple(everyone.waves.tolist())})
-    return Loaded(filled, everyone, cleaning.ledger, tuple(dict.fromkeys(source.notes)), sha256)
+    remarks = tuple(dict.fromkeys(source.notes))
+    return Loaded(filled, everyone, cleaning.ledger, remarks, sha256, doubts=doubts)
 
 
 def _refuse_unless_years(spec: CohortSpec, longest: float) -> None:
-    clocks = [spec.visit_time, None if spec.end_unit else spec.end_time, *spec.visit_times]
+    visits = [] if spec.visit_unit else [spec.visit_time, *spec.visit_times]
+    clocks = [*visits, None if spec.end_unit else spec.end_time]
     named = headings.unit_in(name for name in clocks if isinstance(name, str))
     if named != "years" and (named or longest > _USUAL_YEARS):
         sign = f"the headings speak of {named}" if named else f"times run to {longest:.0f}"

@@ -1,6 +1,7 @@
 """The [cohort] table of a study file: which column plays which role."""
 
 import datetime
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -33,6 +34,13 @@ class CohortSpec(Spec, frozen=True):
     sheet: str | None = _field(None, "Sheet", "The sheet of a workbook that holds the people.")
     visits_file: str | None = _field(None, "Visits file", "A second table, of visits or tests.")
     visits_sheet: str | None = _field(None, "Visits sheet", "The sheet that holds the visits.")
+    more_files: Names = _field(
+        (),
+        "Further files",
+        "More tables of people, such as one of deaths, joined by id.",
+        max_length=limits.FILES,
+    )
+    more_sheets: Names = _field((), "Further sheets", "The same, as sheets of the first file.")
     labels_file: str | None = _field(
         None, "SAS value labels", "The format catalog (.sas7bcat) that goes with a SAS file."
     )
@@ -46,7 +54,16 @@ class CohortSpec(Spec, frozen=True):
     test_name: str | None = _field(None, "Test name", "The column that says what was measured.")
     test_value: str | None = _field(None, "Test result", "The column with the measured value.")
     test_unit: str | None = _field(
-        None, "Test unit", "If given, a test that comes in several units is refused."
+        None, "Test unit", "If given, a test that comes in several units must be converted."
+    )
+    keep_rows: dict[str, tuple[Code, ...]] = _field(
+        {}, "Rows to keep", "By column of the first table: the values, such as one endpoint's."
+    )
+    keep_visits: dict[str, tuple[Code, ...]] = _field(
+        {}, "Visit rows to keep", "The same, for the table of visits."
+    )
+    earliest_row: str | None = _field(
+        None, "Keep each person's earliest row, by", "A time in a table of periods of follow-up."
     )
 
     # Time
@@ -55,6 +72,11 @@ class CohortSpec(Spec, frozen=True):
     )
     visit_time: str | None = _field(
         None, "Visit time", "When the row's values were measured; the start of an interval."
+    )
+    visit_unit: Duration | None = _field(
+        None,
+        "Visit times have their own unit",
+        "Beside dates or ages, such visit times count from entry.",
     )
     visit_times: tuple[Moment, ...] = _field(
         (), "Visit times", "In a wide table: one time, or one column of times, per visit."
@@ -81,6 +103,9 @@ class CohortSpec(Spec, frozen=True):
     )
     closing: Moment | None = _field(
         None, "Closing date", "When follow-up ends for people whose end is blank; or a column."
+    )
+    lost_time: str | None = _field(
+        None, "Lost to follow-up", "A time, blank for most, at which a person is censored."
     )
     waves: tuple[Years, ...] | None = _field(
         None,
@@ -110,12 +135,17 @@ class CohortSpec(Spec, frozen=True):
     age_at: Literal["entry", "time_zero"] = _field(
         "entry", "A single age is the age at", "Matters for people who enter after time 0."
     )
-    birth_date: str | None = _field(None, "Date of birth", "Gives the age at entry.")
+    birth_date: str | None = _field(
+        None, "Date or year of birth", "Gives the age at entry. A year counts from its middle."
+    )
     markers: Names = _field(
         (), "Markers", "Predictors that are measured repeatedly.", max_length=limits.PREDICTORS
     )
     marker_columns: dict[str, Names] = _field(
         {}, "Columns of each marker", 'In a wide table: one per visit, or "" where there is none.'
+    )
+    readings: dict[str, Annotated[Names, Field(min_length=1)]] = _field(
+        {}, "Readings to average", "A new column's name, and the columns of which it is the mean."
     )
     baseline_columns: dict[str, str] = _field(
         {}, "Baseline columns", "Where a marker's value at entry has a column of its own."
@@ -149,6 +179,15 @@ class CohortSpec(Spec, frozen=True):
     recode: dict[str, float] = _field(
         {}, "Text to read as a number", "Such as 0.25 for a result below the detection limit."
     )
+    unit_columns: dict[str, str] = _field(
+        {}, "Unit columns", "For a predictor on several scales: the column that says which."
+    )
+    unit_factors: dict[str, dict[str, Annotated[float, Field(gt=0)]]] = _field(
+        {}, "Conversion factors", "By predictor and unit: what its values are multiplied by."
+    )
+    ignore_case: Names = _field(
+        (), "Ignore capital letters in", "Ids or categories in which P1 and p1 are the same."
+    )
     decimal: Literal[".", ","] | None = _field(
         None, "Decimal mark", "Needed only where 1,234 could be read in two ways."
     )
@@ -165,6 +204,26 @@ class CohortSpec(Spec, frozen=True):
         "refuse", "Gaps between intervals", "Censor at the first gap, or count gaps as followed."
     )
 
+    # What only the user can know
+    confirmed: Names = _field(
+        (), "Confirmed", "The doubts about this cohort that you have checked and found harmless."
+    )
+    to_answer: Names = _field(
+        (),
+        "Open questions",
+        "Keys that `riskcore suggest` left open. The study is refused until they are given.",
+        exclude=True,
+    )
+
+    @property
+    def paths(self) -> list[str]:
+        """The files of data, in the order in which they are read."""
+        return list(dict.fromkeys(filter(None, [self.file, *self.more_files, self.visits_file])))
+
+    def heading(self, name: str) -> str:
+        """The column by which a name is found: for a mean of readings, the first of them."""
+        return self.readings.get(name, (name,))[0]
+
     @property
     def has_outcome(self) -> bool:
         return self.end_time is not None and (self.status is not None or self.closing is not None)
@@ -176,7 +235,9 @@ class CohortSpec(Spec, frozen=True):
 
     @model_validator(mode="after")
     def _settings_agree(self) -> Self:
-        if self.example and (self.file or self.visits_file or self.labels_file):
+        if left := [key for key in self.to_answer if key not in self.model_fields_set]:
+            raise ValueError(f"Answer the open questions first: give {', '.join(left)}.")
+        if self.example and (self.paths or self.labels_file):
             raise ValueError("Give either an example or a file.")
         self._check_needs()
         self._check_layout()
@@ -206,6 +267,10 @@ class CohortSpec(Spec, frozen=True):
             "visit_time": ("id",),
             "marker_times": ("id",),
             "visits_file": ("id",),
+            "more_files": ("id",),
+            "more_sheets": ("id",),
+            "earliest_row": ("id",),
+            "lost_time": ("end_time",),
             "baseline_columns": ("entry",),
         }
         for key, others in needs.items():
@@ -216,6 +281,10 @@ class CohortSpec(Spec, frozen=True):
             raise ValueError(f"{setting('competing_codes')} needs {setting('status')} as well.")
         if self.birth_date and (self.time_unit != "date" or self.age):
             raise ValueError(f"{setting('birth_date')} needs times that are dates, and no age.")
+        if self.visit_unit and self.time_unit in ("date", "age") and self.entry is None:
+            raise ValueError(f"Beside dates or ages, {setting('visit_unit')} needs an entry.")
+        if self.visit_unit and self.layout == "intervals":
+            raise ValueError(f"{setting('visit_unit')} cannot go with intervals.")
         if self.age_at == "time_zero" and self.time_unit in ("date", "age"):
             raise ValueError(f"Dates and ages have no time 0, so {setting('age_at')} is entry.")
         if self.end_unit and (self.layout == "intervals" or self.closing is not None):
@@ -241,8 +310,11 @@ class CohortSpec(Spec, frozen=True):
             return
         if not self.visit_times or self.visit_time:
             raise ValueError(f"A wide table needs {setting('visit_times')}, and no visit_time.")
-        if len(set(self.visit_times)) < len(self.visit_times):
-            raise ValueError(f"{setting('visit_times')} has the same time twice.")
+        if len(set(self.visit_times)) < len(self.visit_times) and self.duplicates == "refuse":
+            raise ValueError(
+                f"{setting('visit_times')} has the same time twice. For two readings at one "
+                f"visit, choose the mean under {setting('duplicates')}."
+            )
         for marker, columns in self.marker_columns.items():
             if len(columns) != len(self.visit_times):
                 raise ValueError(
@@ -258,6 +330,8 @@ class CohortSpec(Spec, frozen=True):
         for name in [*chosen, *self.strata]:
             if name in outcome:
                 raise ValueError(f"'{name}' is part of the outcome, so it cannot be a predictor.")
+            if outcome & set(self.readings.get(name, ())):
+                raise ValueError(f"'{name}' averages a column of the outcome.")
             if chosen.count(name) > 1:
                 raise ValueError(f"'{name}' is chosen twice among age, markers and fixed.")
         for name in self.log:
@@ -266,6 +340,11 @@ class CohortSpec(Spec, frozen=True):
         for name in self.categorical:
             if name not in self.markers + self.fixed + self.strata:
                 raise ValueError(f"'{name}' is in categorical but is not a chosen predictor.")
+
+
+def without_keys(message: str) -> str:
+    """For a page, where a setting goes by its label alone."""
+    return re.sub(rf'(?<=") \(({"|".join(CohortSpec.model_fields)})\)', "", message)
 
 
 def setting(key: str) -> str:

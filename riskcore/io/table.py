@@ -34,6 +34,7 @@ class Table:
     labels_file: str | None = None  # that catalog
     notes: tuple[str, ...] = ()
     semicolons: bool = False  # such files often write 1.234 for 1234
+    periods: dict[str, float] = field(default_factory=dict)  # in days, of dates such as 2010m4
     hidden: bool = False  # a sheet that its owner cannot see, and so is read only when named
 
     def __len__(self) -> int:
@@ -72,6 +73,9 @@ class Table:
 
     def head(self, rows: int) -> "Table":
         return replace(self, cells=self.cells[:rows], rows=self.rows[:rows])
+
+    def select(self, headings: Iterable[str]) -> "Table":
+        return replace(self, cells=self.cells.select(list(dict.fromkeys(headings))))
 
     def take(self, index: Ints) -> "Table":
         return replace(self, cells=self.cells.take(index), rows=self.rows[index])

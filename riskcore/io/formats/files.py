@@ -19,7 +19,7 @@ from riskcore.io.table import Labels, Table, plain, tidy
 
 def read_tables(data: bytes, name: str) -> list[Table]:
     """One table, or one per sheet of a workbook."""
-    if _extension(name) == "sas7bcat":
+    if is_catalog(name):
         raise CohortError(
             f"'{name}' holds SAS value labels, not data. Give the data file first, and then this "
             f"one under {setting('labels_file')}."
@@ -28,6 +28,10 @@ def read_tables(data: bytes, name: str) -> list[Table]:
         raise CohortError(f"'{name}' is a study file, which holds settings and no data.")
     with _opened(data, name, "Export it again, for example as CSV.") as data:
         return _reader(data, name)(data, name)
+
+
+def is_catalog(name: str) -> bool:
+    return _extension(name) == "sas7bcat"
 
 
 def read_catalog(data: bytes, name: str) -> dict[str, Labels]:

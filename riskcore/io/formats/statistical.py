@@ -79,9 +79,7 @@ def _refuse_cut(member: bytes, row_bytes: int, name: str) -> None:
     header = _ROWS.search(member)
     spare = (len(member) - header.start() - _RECORD) % row_bytes if header else 0
     if len(member) % _RECORD or spare >= _RECORD or member[len(member) - spare :].strip(b" \0"):
-        raise CohortError(
-            f"'{name}' is cut short: its last rows are lost. Export it again."
-        )
+        raise CohortError(f"'{name}' is cut short: its last rows are lost. Export it again.")
 
 
 def _read(data: bytes, name: str, kind: str, **options: str) -> tuple[pd.DataFrame, Any]:
@@ -100,17 +98,19 @@ def _read(data: bytes, name: str, kind: str, **options: str) -> tuple[pd.DataFra
 
 
 def _table(frame: pd.DataFrame, about: Any, name: str, kind: str) -> Table:
+    periods: dict[str, float] = {}
     for column, shown in about.original_variable_types.items():
         for family, (first, step) in _CALENDARS[kind].items():
             if re.fullmatch(family, _format_name(shown or "")):
                 frame[column] = _as_dates(frame[column], first, step)
+                periods |= {column: step} if step > 1 else {}
                 break
     singles = [c for c, own in about.readstat_variable_types.items() if own == "float"]
     frame = frame.astype({c: "float32" for c in singles if frame[c].dtype == float})
     labels = {column: _labels(codes) for column, codes in about.variable_value_labels.items()}
     formats = about.variable_to_label if kind in ("sas7bdat", "xport") else {}
     formats = {column: _format_name(own) for column, own in formats.items()}
-    return replace(from_frame(frame, name), labels=labels, sas_formats=formats)
+    return replace(from_frame(frame, name), labels=labels, sas_formats=formats, periods=periods)
 
 
 def _as_dates(column: pd.Series, first: str, step: float) -> pd.Series:

@@ -24,7 +24,7 @@ def read_workbook(data: bytes, name: str) -> list[Table]:
         if about.typ != SheetTypeEnum.WorkSheet:
             continue
         sheet, hidden = about.name, about.visible != SheetVisibleEnum.Visible
-        rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
+        rows: list[list[Any]] = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
             skip_empty_area=False, preserve_errors=True
         )
         notes = _blank_errors(rows, f"{name}, sheet {sheet}")

@@ -72,7 +72,8 @@ def age(unfolded: Unfolded, rows: Rows, planned: Floats, entry: Floats) -> Float
     if spec.time_unit == "age":
         return entry
     if spec.birth_date:
-        return (entry - source.person_times(spec.birth_date)) / spec.per_year
+        column = source.column(spec.birth_date, time=True)
+        return (entry - source.per_person(column, column.births())) / spec.per_year
     if spec.age is None:
         return None
     stated_at = np.zeros(len(source)) if spec.age_at == "time_zero" else planned.copy()

@@ -18,7 +18,8 @@ def follow_intervals(source: Source, status: Floats) -> tuple[Floats, Floats]:
     starts, stops = (
         source.visit_column(str(n), time=True) for n in (spec.visit_time, spec.end_time)
     )
-    start, stop, person = starts.times(), stops.times(), source.person[table]
+    start, person = source.visit_times(starts.heading), source.person[table]
+    stop = source.times(stops) if spec.layout == "intervals" else start
     if spec.layout == "intervals" and (bad := ~(stop >= start - SAME_TIME * spec.per_year)).any():
         raise CohortError(
             f"The interval in {stops.row(int(bad.argmax()))} lacks a start or stop, or stops "

@@ -4,7 +4,7 @@ import numpy as np
 
 from riskcore.core.arrays import Bools, Floats, Ints
 from riskcore.core.cohort import SAME_TIME
-from riskcore.errors import CohortError
+from riskcore.io.doubts import Fix, Fixable
 from riskcore.io.layouts.rows import Rows
 from riskcore.io.layouts.unfold import Unfolded
 from riskcore.io.ledger import Ledger
@@ -46,10 +46,11 @@ def one_per_slot(
             f"row {table.rows[row]:,}" if row >= 0 else "the baseline column"
             for row in np.sort(rows.row[extremes])
         ]
-        raise CohortError(
+        raise Fixable(
             f"One person has different values of '{name}' at the same time, in "
             f"{' and '.join(places)} of '{table.name}' ({clash.sum():,} in all). Correct the "
-            f"file, or under {setting('duplicates')} choose mean, lowest, highest or drop."
+            f"file, or under {setting('duplicates')} choose mean, lowest, highest or drop.",
+            Fix("Take the mean of such values", {"duplicates": "mean"}),
         )
     if rule == "mean" and name not in unfolded.levels:  # categories have no mean: they are dropped
         ordered = values[np.lexsort((values, slot))]  # so that round-off ignores the row order

@@ -9,7 +9,7 @@ from riskcore.core.cohort import CENSORED, COMPETING, EVENT, SAME_TIME
 from riskcore.core.spec import PER_YEAR
 from riskcore.errors import CohortError
 from riskcore.io import limits
-from riskcore.io.column import Column, code_key
+from riskcore.io.column import MISSING, Column, code_key
 from riskcore.io.layouts.intervals import follow_intervals
 from riskcore.io.layouts.source import Source
 from riskcore.io.spec import Code, setting
@@ -29,7 +29,7 @@ def read_outcome(source: Source, entry: Floats) -> Outcome:
         return Outcome(
             np.full(len(source), np.inf), np.zeros(len(source)), np.zeros(len(source), bool)
         )
-    if spec.layout == "intervals" or spec.end_time == spec.visit_time:
+    if spec.layout == "intervals" or source.ends_at_last_visit:
         by_row = _interval_status(source)
         end, status = follow_intervals(source, by_row)
         in_file = np.isin(np.arange(len(source)), source.person[source.visits][by_row == EVENT])
@@ -46,8 +46,14 @@ def read_outcome(source: Source, entry: Floats) -> Outcome:
         end, status = _closed(source, end, status)
     if spec.competing_status or spec.competing_time:
         end, status = _with_competing(source, end, status)
+    if spec.lost_time:
+        lost = source.person_times(spec.lost_time)
+        gone = lost < end - SAME_TIME
+        end, status = np.where(gone, lost, end), np.where(gone, CENSORED, status)
     if spec.has_outcome:
         _refuse_lost_survivors(source, end, status)
+    if spec.status:
+        _note_censored(source, status == CENSORED)
     return Outcome(end, status, in_file)
 
 
@@ -72,14 +78,20 @@ def _end(source: Source, entry: Floats) -> Floats:
     column = source.column(str(spec.end_time), time=True)
     remedy = f"If each row is an interval with its own stop, change {setting('layout')}."
     if spec.end_unit is None:
-        return source.per_person(column, column.times(), remedy)
+        end = source.per_person(column, source.times(column), remedy)
+        period = column.table.periods.get(column.heading)
+        if period and (same := end == entry).any():
+            source.notes.append(
+                f"'{column.heading}' gives a period and no day. The {same.sum():,} people whose "
+                "follow-up ends in the period of their entry were given a third of it."
+            )
+            return end + same * period / 3  # the mean gap between two random days of one period
+        return end
     length = source.per_person(column, column.numbers(), remedy)
     return entry + length * (spec.per_year / PER_YEAR[spec.end_unit])
 
 
-def _row_status(
-    source: Source, column: Column, events: tuple[Code, ...], competing: tuple[Code, ...]
-) -> Floats:
+def _row_status(column: Column, events: tuple[Code, ...], competing: tuple[Code, ...]) -> Floats:
     level, codes = column.categories(limits.LEVELS)
     names = [column.labels.get(code, code) for code in codes]
     meaning = np.full(len(codes) + 1, float(CENSORED))
@@ -97,25 +109,40 @@ def _row_status(
             )
         meaning[hit] = kind
     meaning[-1] = np.nan
-    index = np.nan_to_num(level, nan=-1).astype(int)
-    if events and (meaning == CENSORED).sum() > 1:
-        person = source.person[column.table]
-        counts = [
-            f"{name} ({len(np.unique(person[index == i])):,})"
-            for i, name in enumerate(names)
-            if meaning[i] == CENSORED
-        ]
+    return meaning[np.nan_to_num(level, nan=-1).astype(int)]
+
+
+def _note_censored(source: Source, censored: Bools) -> None:
+    """Where several codes mean censoring, count the people by the last code that they had."""
+    spec = source.spec
+    by_row = spec.layout == "intervals" or source.ends_at_last_visit
+    column = source.column(str(spec.status), prefer=source.visits if by_row else None)
+    ending = spec.event_codes + (() if spec.competing_status else spec.competing_codes)
+    keys = set(map(code_key, ending))
+    written = column.distinct[1].filter(~column.among(column.distinct[1], MISSING)).to_pylist()
+    if len({code_key(code) for code in written} - keys) < 2:
+        return
+    level, codes = column.categories(limits.LEVELS)
+    person = source.person[column.table]
+    rows = np.flatnonzero(~np.isnan(level) & (person >= 0) & ~column.is_one_of(ending))
+    if spec.visit_time and column.table is source.visits:
+        time = np.nan_to_num(source.visit_times(spec.visit_time)[rows], nan=np.inf)
+        rows = rows[np.argsort(time, kind="stable")]
+    last = np.full(len(source), -1)
+    last[person[rows]] = level[rows]
+    counts = np.bincount(last[censored & (last >= 0)], minlength=len(codes))
+    found = [f"{column.labels.get(c, c)} ({n:,})" for c, n in zip(codes, counts, strict=True) if n]
+    if len(found) > 1:
         source.notes.append(
-            f"People counted as censored, by their code in '{column.heading}': {listed(counts)}."
+            f"People counted as censored, by their code in '{column.heading}': {listed(found)}."
         )
-    return meaning[index]
 
 
 def _status_rows(source: Source, prefer_visits: bool = False) -> tuple[Column, Floats]:
     spec = source.spec
     column = source.column(str(spec.status), prefer=source.visits if prefer_visits else None)
     competing = () if spec.competing_status else spec.competing_codes
-    return column, _row_status(source, column, spec.event_codes, competing)
+    return column, _row_status(column, spec.event_codes, competing)
 
 
 def _interval_status(source: Source) -> Floats:
@@ -133,8 +160,8 @@ def _person_status(source: Source) -> Floats:
     person, visit_time = source.person[column.table], source.spec.visit_time
     ended = np.where(status > CENSORED, status, np.nan)
     early = (status == CENSORED) & np.isin(person, person[status > CENSORED], kind="table")
-    if early.any() and visit_time and column.table.find(visit_time):
-        time = source.column(visit_time, prefer=column.table, time=True).times()
+    if early.any() and visit_time and column.table is source.visits:
+        time = np.nan_to_num(source.visit_times(visit_time), nan=np.inf)
         first = np.full(len(source) + 1, np.inf)
         np.fmin.at(first, person[~np.isnan(ended)], time[~np.isnan(ended)])
         status = np.where(early & (time < first[person]), np.nan, status)
@@ -163,7 +190,7 @@ def _with_competing(source: Source, end: Floats, status: Floats) -> tuple[Floats
     happened = ~np.isnan(when)
     if spec.competing_status:
         column = source.column(spec.competing_status)
-        rows = _row_status(source, column, (), spec.competing_codes)
+        rows = _row_status(column, (), spec.competing_codes)
         happened &= source.per_person(column, rows) == COMPETING
     first = happened & np.where(status == EVENT, when < end - SAME_TIME, when <= end + SAME_TIME)
     return np.where(first, when, end), np.where(first, COMPETING, status)

@@ -3,16 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from riskcore.core.arrays import Floats, Ints
+from riskcore.core.arrays import Floats
 from riskcore.errors import CohortError
 from riskcore.io import limits
-from riskcore.io.column import Column, level_key
+from riskcore.io.column import Column, level_key, one_spelling
 from riskcore.io.layouts.rows import Rows, stack
 from riskcore.io.layouts.source import Source
+from riskcore.io.layouts.units import converted
 from riskcore.io.spec import setting
-from riskcore.io.table import listed, not_found
+from riskcore.io.table import not_found
 
 Levels = dict[str, tuple[str, ...]]
 
@@ -48,7 +50,7 @@ class Unfolded:
         stratum_only = name in spec.strata and name not in (*spec.markers, *spec.fixed, spec.age)
         if name in spec.categorical or stratum_only or self._all_words(name, columns):
             return self._categories(name, columns)
-        values = [column.numbers() for column in columns]
+        values = [converted(self.source, name, column) for column in columns]
         for column, numbers in zip(columns, values, strict=True):
             self._note_labelled(column, numbers)
             if name in spec.log and (bad := numbers <= 0).any():
@@ -67,7 +69,7 @@ class Unfolded:
 
     def _categories(self, name: str, columns: list[Column]) -> list[Floats]:
         most = limits.LEVELS if name in self.spec.markers + self.spec.fixed else limits.STRATA
-        values, codes = shared_categories(columns, most)
+        values, codes = shared_categories(columns, most, name in self.spec.ignore_case)
         labels = {code: label for column in columns for code, label in column.labels.items()}
         named = tuple(labels.get(code, code) for code in codes)
         self.levels[name] = named if len(set(named)) == len(named) else codes
@@ -88,9 +90,10 @@ class Unfolded:
 
     def _in_visits(self, name: str) -> bool:
         """A marker is sought among the visits first, anything else among the people first."""
-        people, visits = self.source.people, self.source.visits
-        theirs = people is not visits and name not in self.spec.markers and people.find(name)
-        return bool(visits.find(name)) and not theirs
+        return self.source.among_visits(name) and not self._is_the_peoples(name)
+
+    def _is_the_peoples(self, name: str) -> bool:
+        return name not in self.spec.markers and self.source.among_people(name)
 
     def _dated(self, time: Floats) -> Rows:
         return Rows(self.source.person[self.source.visits], time, np.arange(len(time)))
@@ -107,36 +110,25 @@ class Unfolded:
     def _long(self) -> Rows:
         spec = self.spec
         usual = spec.visit_time or next(iter(spec.marker_times.values()))
-        times = [usual, *(spec.marker_times[m] for m in spec.markers if m in spec.marker_times)]
-        by_time: dict[str, dict[str, Floats]] = {time: {} for time in times}
+        times = [usual, *(spec.marker_times[n] for n in self._names if n in spec.marker_times)]
+        by_time = {
+            time: self._dated(self.source.visit_times(time)) for time in dict.fromkeys(times)
+        }
+        undated = np.logical_and.reduce([np.isnan(rows.time) for rows in by_time.values()])
         for name in filter(self._in_visits, self._names):
             [values] = self._with_baseline(name, [self.source.visit_column(name)])
+            if name not in spec.markers and undated.any() and np.isnan(values[~undated]).all():
+                continue  # on a row of the person's own, which is no visit: read once
             if name in spec.markers or name in spec.marker_times or name == spec.age:
-                by_time.setdefault(spec.marker_times.get(name, usual), {})[name] = values
+                by_time[spec.marker_times.get(name, usual)].values[name] = values
             else:  # what describes the person holds at each of the row's times
-                for held in by_time.values():
-                    held[name] = values
-        return stack(
-            [
-                replace(
-                    self._dated(self.source.visit_column(time, time=True).times()), values=values
-                )
-                for time, values in by_time.items()
-            ]
-        )
+                for rows in by_time.values():
+                    rows.values[name] = values
+        return stack(list(by_time.values()))
 
     def _wide(self) -> Rows:
         source, spec = self.source, self.spec
-        visits = []
-        for moment in spec.visit_times:
-            typed = source.typed_time(moment)
-            visits.append(
-                self._dated(
-                    self.source.visit_column(str(moment), time=True).times()
-                    if typed is None
-                    else np.full(len(source.visits), typed)
-                )
-            )
+        visits = [self._dated(source.visit_times(when, typed=True)) for when in spec.visit_times]
         for name in (name for name in self._names if name in spec.marker_columns):
             taken = {i: heading for i, heading in enumerate(spec.marker_columns[name]) if heading}
             columns = [
@@ -161,22 +153,19 @@ class Unfolded:
         test = self.source.visit_column(str(spec.test_name))
         index, texts = test.distinct
         value = self.source.visit_column(str(spec.test_value))
-        rows = self._dated(self.source.visit_column(str(spec.visit_time), time=True).times())
+        rows = self._dated(source.visit_times(str(spec.visit_time)))
         texts = pc.utf8_lower(texts)
+        units = [source.visit_column(spec.test_unit).heading] if spec.test_unit else []
+        results = value.table.select([value.heading, *units])
         codes = {label.lower(): code for code, label in test.labels.items()}
         parts = []
         for name in self._names:
             wanted = codes.get(name.lower(), name.lower())
             at = np.flatnonzero(pc.equal(texts, wanted).to_numpy(zero_copy_only=False)[index])
-            if (
-                name not in spec.markers
-                and source.people is not source.visits
-                and source.people.find(name)
-            ):
+            if self._is_the_peoples(name):
                 continue
             if len(at):
-                self._refuse_mixed_units(name, at)
-                column = replace(value, table=value.table.take(at), missing=source.missing(name))
+                column = replace(value, table=results.take(at), missing=source.missing(name))
                 [values] = self._with_baseline(name, [column])
                 parts.append(replace(rows.take(at), values={name: values}))
             elif not source.has(name):
@@ -188,22 +177,17 @@ class Unfolded:
         self.other_tests = len(rows) - len(chosen)
         return chosen
 
-    def _refuse_mixed_units(self, name: str, at: Ints) -> None:
-        if self.spec.test_unit:
-            index, texts = self.source.visit_column(self.spec.test_unit).distinct
-            units = {unit.casefold() for unit in texts.take(np.unique(index[at])).to_pylist()}
-            if len(units - {""}) > 1:
-                raise CohortError(
-                    f"Test '{name}' comes in several units: {listed(sorted(units - {''}))}. "
-                    f"Convert them to one. If they mean the same, clear {setting('test_unit')}."
-                )
 
-
-def shared_categories(columns: list[Column], most: int) -> tuple[list[Floats], tuple[str, ...]]:
+def shared_categories(
+    columns: list[Column], most: int, any_case: bool
+) -> tuple[list[Floats], tuple[str, ...]]:
     """Several columns' cells as indexes into one list of levels."""
     read = [column.categories(most) for column in columns]
-    codes = sorted({code for _, levels in read for code in levels}, key=level_key)
-    position = {code: i for i, code in enumerate(codes)}
+    spelled = sorted({code for _, levels in read for code in levels})
+    same = one_spelling(pa.array(spelled, pa.string())).to_pylist() if any_case else spelled
+    codes = sorted(set(same), key=level_key)
+    order = {code: i for i, code in enumerate(codes)}
+    position = {code: order[usual] for code, usual in zip(spelled, same, strict=True)}
     values = []
     for level, levels in read:
         shared = np.array([*(position[code] for code in levels), np.nan])

@@ -1,1 +1,1 @@
-"""A first guess at each column's role."""
+"""Each column's role, where the file makes it sure. The rest become questions."""

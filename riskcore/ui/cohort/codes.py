@@ -1,8 +1,10 @@
 """What each status code means, asked with the number of people who have it."""
 
+from collections.abc import Iterable
+
 import streamlit as st
 
-from riskcore.io import limits
+from riskcore.io import headings, limits
 from riskcore.io.column import code_key
 from riskcore.io.spec import Code
 from riskcore.ui import kit
@@ -19,7 +21,7 @@ def ask_meanings(f: Fields, counts: dict[str, int], labels: dict[str, str]) -> N
     spellings: dict[float | str, list[str]] = {}
     for code in sorted(counts):
         spellings.setdefault(code_key(code), []).append(code)
-    started = _started(f, labels)
+    started = _started(f, spellings, labels)
     chosen: dict[str, list[Code]] = {meaning: [] for meaning in MEANINGS}
     for key, codes in spellings.items():
         people = sum(counts[code] for code in codes)
@@ -34,11 +36,14 @@ def ask_meanings(f: Fields, counts: dict[str, int], labels: dict[str, str]) -> N
     f.require(chosen["event"], "Say which status code is the event.")
 
 
-def _started(f: Fields, labels: dict[str, str]) -> dict[float | str, str]:
+def _started(
+    f: Fields, codes: Iterable[float | str], labels: dict[str, str]
+) -> dict[float | str, str]:
     if f["status"] != f.first("status"):
-        return {1.0: "event"}
-    codes = {
+        named = headings.says(f["status"], f"{headings.EITHER_WAY}|cnsr")
+        return {1.0: "event"} if set(codes) == {0.0, 1.0} and not named else {}
+    given = {
         "competing": () if f.first("competing_status") else f.first("competing_codes"),
         "event": f.first("event_codes"),
     }
-    return {code_key(labels.get(str(c), c)): meaning for meaning in codes for c in codes[meaning]}
+    return {code_key(labels.get(str(c), c)): meaning for meaning in given for c in given[meaning]}

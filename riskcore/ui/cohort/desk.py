@@ -1,7 +1,6 @@
 """The cohort of one browser tab. It lives in st.session_state and nowhere else."""
 
 from dataclasses import dataclass
-from pathlib import PureWindowsPath
 from typing import Any
 
 import streamlit as st
@@ -9,10 +8,9 @@ import streamlit as st
 from riskcore.analyses import TITLES
 from riskcore.core.words import listed
 from riskcore.errors import CohortError
-from riskcore.io import CohortSpec, Loaded, examples, from_files
-from riskcore.io.datafile import DataFile, choose_tables, table_settings
-from riskcore.io.suggestion.roles import suggest
-from riskcore.runtime import pool
+from riskcore.io import CohortSpec, Loaded, examples
+from riskcore.io.datafile import DataFile
+from riskcore.ui.cohort.draft import Draft, absent_columns, for_files
 from riskcore.ui.kit import session
 from riskcore.ui.kit.text import plain
 
@@ -20,33 +18,12 @@ ON_A_COHORT = ("compare", "trajectories", "next_visit", "develop")
 
 
 @dataclass(eq=False)
-class Draft:
-    """Files with the roles that their form starts from."""
-
-    files: list[DataFile]
-    start: dict[str, Any]  # a CohortSpec's settings, which need not be complete yet
-    number: int  # keeps its widgets apart from those of earlier drafts
-    tried: tuple[CohortSpec, Loaded | str] | None = None
-
-    def load(self, spec: CohortSpec) -> Loaded:
-        if self.tried is None or self.tried[0] != spec:
-            by_name = {file.name: file for file in self.files}
-            files = [by_name[name] for name in (spec.file, spec.visits_file) if name]
-            try:
-                with pool.turn():
-                    self.tried = spec, from_files(spec, files or self.files)
-            except CohortError as error:
-                self.tried = spec, str(error)
-        if isinstance(self.tried[1], str):
-            raise CohortError(self.tried[1])
-        return self.tried[1]
-
-
-@dataclass(eq=False)
 class Desk:
     draft: Draft | None = None  # what the page "Your cohort" shows
     source: Draft | None = None  # the confirmed draft that `loaded` came from
+    spec: CohortSpec | None = None  # the roles that it was confirmed with
     loaded: Loaded | None = None  # what the analyses use
+    set_aside: Draft | None = None  # an upload whose place an example took
     remembered: CohortSpec | None = None  # roles from a study file, waiting for their data
     refusal: str = ""  # why the last upload was not taken
     uploads: int = 0
@@ -56,22 +33,62 @@ class Desk:
         self.drafts += 1
         return Draft(files, start, self.drafts)
 
-    def receive(self, files: list[DataFile]) -> None:
-        """New files start from a study's roles if one is waiting, and else from a guess."""
+    def drafted(self, files: list[DataFile], answers: dict[str, str] | None = None) -> Draft:
+        """New files start from a study's roles if one is waiting and fits, else from their own."""
         study = self.remembered
-        if study and (len(files) > 1 or not _two_files(study)):
-            start = _for_files(study, files).model_dump()
-        else:
-            start = suggest(files)
-        self.draft = self.new_draft(files, start)
+        if study and len(files) >= len(study.paths) and not absent_columns(study, files):
+            return self.new_draft(files, for_files(study, files).model_dump())
+        draft = self.new_draft(files, {})
+        draft.suggest(answers or {})
+        return draft
 
     def use(self, draft: Draft, spec: CohortSpec) -> None:
         """Whatever fails leaves the present cohort in place."""
-        before, self.loaded = self.loaded, draft.load(spec)
-        if before and before.sha256 != self.loaded.sha256 and before.spec.markers != spec.markers:
+        before, loaded = self.loaded, draft.load(spec)
+        loaded.require_confirmed()
+        other = before and before.sha256 != loaded.sha256 and before.spec.markers != spec.markers
+        if other or (self.remembered and draft.found):
             _clear_analyses()
+        if not draft.is_example:
+            self.set_aside = None
+        elif draft is not self.source:
+            self.set_aside = self._upload() or self.set_aside
         self.draft = self.source = draft
+        self.loaded, self.spec, self.remembered = loaded, spec, None
+
+    def _upload(self) -> Draft | None:
+        """The latest upload; if it is the confirmed one, with the roles that were confirmed."""
+        if self.draft and not self.draft.is_example and self.draft is not self.source:
+            return self.draft
+        return self.as_confirmed() if self.source and not self.source.is_example else None
+
+    def as_confirmed(self) -> Draft:
+        assert self.source and self.spec
+        draft = self.new_draft(self.source.files, self.spec.model_dump())
+        draft.tried = self.source.tried
+        return draft
+
+    def go_back(self) -> None:
+        self.draft = self.source = self.as_confirmed()
+
+    def take_up(self) -> None:
+        self.draft, self.set_aside = self.set_aside, None
+
+    def try_example(self, spec: CohortSpec) -> None:
+        """Beside a cohort of the user's own, an example is a draft like any other."""
+        if self.source and not self.source.is_example:
+            self.draft = self.new_draft(
+                [examples.example_file(str(spec.example))], spec.model_dump()
+            )
+        else:
+            adopt(spec)
+
+    def drop_study(self) -> None:
         self.remembered = None
+        for analysis in ON_A_COHORT:
+            session.current().start_from(TITLES[analysis], None)
+        if self.draft and not self.draft.found:
+            self.draft = self.drafted(self.draft.files)
 
 
 def _clear_analyses() -> None:
@@ -92,11 +109,16 @@ def desk() -> Desk:
 def adopt(spec: CohortSpec) -> None:
     """Apply a study file's roles to this tab's data. The paths in it are never opened."""
     state = desk()
-    files = state.draft.files if state.draft and not state.draft.start.get("example") else []
+    files = state.draft.files if state.draft and not state.draft.is_example else []
     if spec.example:
         files = [examples.example_file(spec.example)]
-    elif len(files) > _two_files(spec):
-        spec = _for_files(spec, files)
+    elif files and len(files) >= len(spec.paths):
+        if absent := absent_columns(spec, files):
+            raise CohortError(
+                f"This study needs columns that your data do not have: {listed(absent)}. "
+                "Upload the study's own data first."
+            )
+        spec = for_files(spec, files)
         declared = (
             state.loaded.spec.sampling if state.loaded and state.source is state.draft else None
         )
@@ -108,11 +130,17 @@ def adopt(spec: CohortSpec) -> None:
     else:  # no other cohort may stand in for the study's own while its data are awaited
         if state.loaded:
             _clear_analyses()
+        if state.source and not state.source.is_example:
+            state.set_aside = state.as_confirmed()
         state.remembered, state.loaded, state.source = spec, None, None
         state.draft = state.draft if files else None
         return
-    before = state.loaded
-    state.use(state.new_draft(files, spec.model_dump()), spec)
+    before, draft = state.loaded, state.new_draft(files, spec.model_dump())
+    if draft.load(spec).unconfirmed:
+        state.draft = draft
+        session.current().tell("The study's cohort has doubts to settle under Your cohort.")
+        return
+    state.use(draft, spec)
     after = state.loaded
     if before and after and before.sha256 == after.sha256 and before.spec != after.spec:
         session.current().tell(
@@ -120,28 +148,15 @@ def adopt(spec: CohortSpec) -> None:
         )
 
 
-def _two_files(spec: CohortSpec) -> bool:
-    return spec.visits_file not in (None, spec.file)
-
-
-def _for_files(spec: CohortSpec, files: list[DataFile]) -> CohortSpec:
-    """The same roles, with the names of the uploaded files and sheets in place of its paths."""
-    named = PureWindowsPath(spec.file or "").name
-    outcome = [name for name in (spec.end_time, spec.status) if name]
-
-    def holds_people(file: DataFile) -> tuple[bool, bool, int]:
-        has_outcome = any(all(table.find(name) for name in outcome) for table in file.tables)
-        return file.name == named, has_outcome, -max(map(len, file.tables))
-
-    ordered = sorted(files, key=holds_people, reverse=True)[: 1 + _two_files(spec)]
-    people, visits = choose_tables(spec, ordered)
-    return spec.model_copy(update=table_settings(people, visits))
-
-
 def offer_examples() -> None:
     with st.container(horizontal=True, width="content"):
         for name, title in examples.TITLES.items():
-            st.button(title, on_click=adopt, args=(examples.SPECS[name],), key=f"example-{name}")
+            st.button(
+                title,
+                on_click=desk().try_example,
+                args=(examples.SPECS[name],),
+                key=f"example-{name}",
+            )
 
 
 def require_cohort() -> Loaded:
@@ -158,7 +173,7 @@ def require_cohort() -> Loaded:
         offer_examples()
         st.stop()
     if state.draft is not state.source:
-        st.warning("Your new file is not confirmed yet, so this page uses the earlier cohort.")
+        st.warning("Your new cohort is not confirmed yet, so this page uses the earlier one.")
     markers = listed(state.loaded.spec.markers)
     st.caption(plain(f"Cohort: {cohort_name(state.loaded)}. Markers: {markers}."))
     return state.loaded

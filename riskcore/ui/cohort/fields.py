@@ -14,6 +14,7 @@ from riskcore.ui import kit
 from riskcore.ui.kit.text import items
 
 NONE = ""
+DURATIONS = {unit: unit.capitalize() for unit in ("days", "weeks", "months", "years")}
 
 
 class Fields:
@@ -163,6 +164,12 @@ def as_recoding(line: str) -> dict[str, Code]:
 
 def as_codes_by_column(line: str) -> dict[str, tuple[Code, ...]]:
     return {name: as_list(codes) for name, codes in _pairs(line)}
+
+
+def as_readings(line: str) -> dict[str, tuple[str, ...]]:
+    return {
+        name: tuple(c.strip() for c in own.split(",") if c.strip()) for name, own in _pairs(line)
+    }
 
 
 def _pairs(line: str) -> Iterator[tuple[str, str]]:

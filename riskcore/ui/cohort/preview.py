@@ -47,7 +47,7 @@ def exhibits(data: Loaded) -> list[Exhibit]:
 
 
 def show_first_rows(files: list[DataFile]) -> None:
-    for table in [table for file in files for table in file.tables][:4]:
+    for table in [table for file in files for table in file.visible][:6]:
         head = table.head(8)
         cells = {name: head.cells[name].to_pylist() for name in unique_columns(head)[:100]}
         st.caption(kit.plain(f"{table.name}: {len(table):,} rows, {len(table.columns):,} columns"))
