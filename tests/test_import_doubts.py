@@ -58,7 +58,13 @@ def test_a_sound_cohort_raises_no_doubt(seed):
 
 
 def test_early_visits_alone_are_no_sign_of_another_unit():
-    rows = frame(b=lambda d: d.wave * 120).query("b < c")
+    rows = (
+        frame()
+        .query("wave == 0")
+        .drop(columns="b")
+        .merge(pd.DataFrame({"b": [0, 120, 360]}), how="cross")
+    )
+    rows = rows.query("b < c")
     assert loaded(rows).doubts == ()
 
 
@@ -66,9 +72,9 @@ DOUBTFUL = {
     "everyone died": ({"d": 1}, {}, "nobody_censored"),
     "months beside days": ({"b": lambda d: d.b / 30.4}, {}, "time_scales"),
     "weeks beside days": ({"b": lambda d: d.b / 7}, {}, "time_scales"),
-    "weeks beside months": (
-        {"b": lambda d: d.b / 7 * (d.wave < 3), "c": lambda d: d.c / 30.4 / 2},
-        {"time_unit": "months", "duplicates": "mean"},
+    "months beside weeks": (
+        {"b": lambda d: d.b / 30.4, "c": lambda d: d.c / 7},
+        {"time_unit": "weeks"},
         "time_scales",
     ),
     "follow-up": (

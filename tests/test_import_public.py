@@ -95,12 +95,11 @@ def test_framingham():
     roles = {"markers": ["SYSBP"]}
     data = imported("frmgham2.csv", **roles)
     assert change(data, "prevalent")[:2] == (-161, -161)
-    assert (len(data.cohort), data.cohort.status.sum()) == (4273, 996)
+    assert (len(data.cohort), (data.cohort.status == 1).sum()) == (4273, 996)
     assert data.cohort.waves.tolist() == [0, 6, 12]
-    death = {"competing_status": "DEATH", "competing_time": "TIMEDTH", "competing_codes": [1]}
     frame = pd.read_csv(shared("cohorts/frmgham2.csv")).drop_duplicates("RANDID")
     died_first = len(frame.query("CVD == 0 and DEATH == 1 and TIMEDTH <= TIMECVD"))
-    assert (imported("frmgham2.csv", **roles | death).cohort.status == 2).sum() == died_first
+    assert (data.cohort.status == 2).sum() == died_first
 
 
 def test_nafld():

@@ -85,7 +85,8 @@ def test_each_status_is_offered_with_its_own_time_and_no_time_is_a_predictor(nam
     assert offered == {(relapse, early), (death, late)}
     for answer in question.answers:
         data = as_suggested(files, {"end_time": answer.label})
-        assert answer.gives.startswith(f"{data.cohort.status.sum()} events in 240 people")
+        assert answer.gives.startswith(f"{(data.cohort.status == 1).sum()} events in 240 people")
+        assert_array_equal(data.cohort.status > 0, DIED | (data.cohort.status == 1))  # they compete
         assert data.spec.fixed == ("size",) and not data.doubts
 
 
@@ -180,9 +181,9 @@ def book(path, hidden):
         for name, people, level in (("checked", 30, 120), ("draft", 40, 190)):
             sheet = file.add_worksheet(name)
             rows = (
-                [i, t, 2000 + i, i % 2, level + (i * 7 + t) % 19]
+                [i, t, 100 + 20 * i, i % 2, level + (i * 7 + t) % 19]
                 for i in range(people)
-                for t in (0, 9)
+                for t in (0, 90)
             )
             for number, row in enumerate([["id", "day", "futime", "dead", "bp"], *rows]):
                 sheet.write_row(number, 0, row)

@@ -4,7 +4,6 @@ import tomllib
 
 import numpy as np
 import pytest
-from lifelines import KaplanMeierFitter
 
 from riskcore.errors import CohortError
 from riskcore.io import CohortSpec, load
@@ -27,8 +26,15 @@ def counts(data):
 
 
 def risk(data, years):
+    """By Aalen and Johansen."""
     cohort = data.cohort
-    return round(1 - KaplanMeierFitter().fit(cohort.end, cohort.status == 1).predict(years), 3)
+    times, at = np.unique(cohort.end, return_inverse=True)
+    at_risk = np.bincount(at)[::-1].cumsum()[::-1]
+    hazard, of_any = (
+        np.bincount(at, who) / at_risk for who in (cohort.status == 1, cohort.status > 0)
+    )
+    alive_before = np.append(1, np.cumprod(1 - of_any)[:-1])
+    return (alive_before * hazard)[times <= years].sum().round(3)
 
 
 def doubts(data):
@@ -67,7 +73,8 @@ def test_outcomes():
         opened("status-paired-with-other-time", "*.csv"),
         "'event' is 1, at 'event_time'",
     )
-    assert risk(as_suggested(files, {"end_time": answer}), 5) == 0.108
+    # Reported as 0.108. But nobody is censored by then, and 683 of the 6,000 have had the event.
+    assert risk(as_suggested(files, {"end_time": answer}), 5) == round(683 / 6000, 3)
     assert doubts(as_suggested(files, {"end_time": answer}, end_time="death_time")) == [
         "status_and_time"
     ]

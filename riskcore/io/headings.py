@@ -21,6 +21,7 @@ STOP = r"^(t ?stop|stop|end|t|t 1|time 2|to|exit)( (time|date|day))?$"
 STATUS = (
     r"stat(us)?\b|^state$|outcome|^d$|^delta$|death|dead|died|\bevent\b|fail|\bdc\b|cens|cnsr|alive"
 )
+DEATH = r"death|dth|dead|died|\bdod\b"
 EITHER_WAY = r"cens|alive|surviv(ed|or)|living|free"  # in such a column, 1 may well be censoring
 BIRTH = r"birth|\bdob\b|\byob\b|geburt|\bborn\b"
 AGE = r"^(age|alter|ikä|ålder|edad|âge)\b|\bage$|\bage (at|in)\b"

@@ -127,7 +127,7 @@ class CohortSpec(Spec, frozen=True):
         None, "Competing event's status", "Where the competing event has a column of its own."
     )
     competing_time: str | None = _field(
-        None, "Competing event's time", "Where the competing event has a time of its own."
+        None, "Competing event's time", "If it has a time of its own, written like the end."
     )
 
     # Predictors
@@ -289,8 +289,6 @@ class CohortSpec(Spec, frozen=True):
             raise ValueError(f"Dates and ages have no time 0, so {setting('age_at')} is entry.")
         if self.end_unit and (self.layout == "intervals" or self.closing is not None):
             raise ValueError(f"{setting('end_unit')} cannot go with intervals or a closing date.")
-        if self.end_unit and self.competing_time:
-            raise ValueError(f"{setting('end_unit')} cannot go with {setting('competing_time')}.")
 
     def _given(self, key: str) -> bool:
         return getattr(self, key) not in (None, (), {})

@@ -3,11 +3,13 @@
 import tomllib
 
 import pyreadstat
+import pytest
 import tomli_w
 
 from riskcore.io import CohortSpec, load
-from tests.browser.importing import confirm, upload_cohort
-from tests.cohort_files import CORRECTIONS, SAS_CATALOG, catalog
+from tests.browser.importing import answer, confirm, upload_cohort, upload_files
+from tests.cohort_files import ANSWERS, SAS_CATALOG, TWICE_AT_ONE_TIME, as_bytes, catalog
+from tests.exports import EXPORTS, omop, world
 from tests.support import ROOT, dataset, shared
 
 PBC = ROOT / "riskcore/io/data/pbcseq.csv"
@@ -18,21 +20,7 @@ def saved(tab):
     return tomllib.loads(tab.download("Save as a study file").decode())["cohort"]
 
 
-def correct(tab, name):
-    """Make the corrections that the command-line test makes, as a user would."""
-    for role, value in CORRECTIONS[name].items():
-        if role == "closing":
-            tab.fill("Closing date, for everyone", value)
-        elif role == "duplicates":
-            assert "Missing codes, duplicates and dates”" in tab.text()
-            tab.click("Missing codes, duplicates and dates")
-            tab.choose("Conflicting values", "Take the mean (drop categories)")
-        else:
-            label = {"time_unit": "Times are", "end_time": "End of follow-up", "status": "Status"}
-            tab.choose(label[role], value.capitalize() if role == "time_unit" else value)
-
-
-def test_public_cohorts_need_at_most_two_corrections(tab):
+def test_public_cohorts_need_only_their_answers(tab):
     """One for each layout and kind of correction. The command line is tested on them all."""
     names = "framingham pbcseq_semicolon_dates aids nafld landmarking_simulated synthea"
     datasets = [catalog(name) for name in names.split()]
@@ -43,8 +31,11 @@ def test_public_cohorts_need_at_most_two_corrections(tab):
         tab.upload(first, label="Data file")
         if len(more) == 1:
             tab.upload(more[0], label="Second file")
-        assert len(CORRECTIONS[name]) <= 2
-        correct(tab, name)
+        for label in ANSWERS[name].values():
+            answer(tab, label)
+        if name in TWICE_AT_ONE_TIME:
+            assert "Missing codes, duplicates and dates”" in tab.text()
+            tab.click("Take the mean of such values")
         assert confirm(tab).errors() == [], name
         data = load(CohortSpec(**saved(tab)), first.parent)
         true = [about["counts"]["people"], about["counts"]["events"]]
@@ -82,8 +73,9 @@ def test_a_sas_file_takes_its_value_labels(tab, tmp_path):
 
 
 def test_a_case_cohort_sample_cannot_pass_for_a_whole_cohort(tab):
-    tab.open("cohort").upload(PBC, label="Data file")
+    answer(tab.open("cohort").upload(PBC, label="Data file"), *ANSWERS["pbcseq"].values())
     assert tab.page.get_by_role("button", name="Use this cohort").first.is_disabled()
+    assert "First say who is in the file." in tab.text()
     confirm(tab).choose("Who is in the file?", "A case-cohort sample")
     assert "Sampling weight" in tab.errors()[0]
     assert "Confirm what its columns mean" in tab.go("Trajectories").text()
@@ -117,7 +109,84 @@ def test_stray_text_is_settled_on_the_page_and_headings_stay_text(tab):
     ]
     content = "\n".join([f"id,year,futime,dead,{heading}", *rows, "1,4,10,1,<0.5"])
     tab.open("cohort").upload("a.csv", content, label="Data file")
+    assert "(recode)" not in tab.text()
     assert "'<0.5' in row 82" in tab.errors()[0] and heading in tab.errors()[0]
     tab.click("Missing codes, duplicates and dates").fill("Text to read as a number", "<0.5 = 0.25")
     assert "40 people with 81 visits" in tab.answer()
     assert tab.page.locator("img[src*='a.png']").count() == 0
+
+
+PEOPLE, VISITS = world().people, world().visits
+THE_WORLD = f"240 people with {len(VISITS)} visits and {PEOPLE.died.sum()} events"
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_a_standard_export_goes_from_upload_to_a_comparison(tab, name):
+    write, answers = EXPORTS[name]
+    files = {file: as_bytes(content) for file, content in write().items()}
+    tab.open("cohort")
+    upload_files(tab, files) if len(files) > 1 else tab.upload(*files.popitem(), label="Data file")
+    assert f"Read as: {name}" in tab.text()
+    for label in answers.values():
+        answer(tab, label)
+    assert THE_WORLD in confirm(tab).answer()
+    tab.go("Compare schedules")
+    assert "All visits" in {trace["name"] for trace in tab.chart(0)} and not tab.errors()
+
+
+def test_files_come_one_by_one_and_units_are_converted_by_a_typed_factor(tab):
+    files = {file: as_bytes(content) for file, content in omop().items()}
+    tab.open("cohort").upload("death.csv", files.pop("death.csv"), label="Data file")
+    for file in ("measurement.csv", "person.csv", "observation_period.csv"):
+        tab.upload(file, files[file], label="Second file")
+    assert THE_WORLD in tab.answer()
+    assert "several units" in tab.choose("Markers", "3027114").errors()[0]
+    confirm(tab.click("Units").fill("Multiply 3027114 in 8840 by", 0.02586))
+    roles = saved(tab)
+    assert roles["unit_factors"] == {"3027114": {"8753": 1, "8840": 0.02586}}
+    tab.click("Remove observation_period.csv")
+    assert "Until when were" in tab.text()
+    tab.page.get_by_role("button", name="Back to the confirmed cohort").click()
+    assert saved(tab.idle()) == roles
+
+
+def test_the_confirmed_cohort_is_always_one_click_away(tab):
+    upload_cohort(tab.open("cohort"), PBC).choose("Markers", "platelet")
+    roles, sentence = saved(tab), tab.answer()
+
+    def back(label):
+        tab.page.get_by_role("button", name=label).click()
+        return tab.idle()
+
+    shopping = ("shopping.csv", "item,amount\nmilk,2\neggs,6")
+    assert "was not added" in tab.upload(*shopping, label="Second file").errors()[0]
+    assert saved(tab) == roles
+    assert "No column of this file looks like" in tab.upload(*shopping, label="Data file").text()
+    assert saved(back("Back to the confirmed cohort")) == roles
+    assert "1,711 people" in tab.click("East–West-like cohort (synthetic)").answer()
+    assert "Cohort: pbcseq.csv" in tab.go("Trajectories").text()
+    tab.go("Your cohort").click("Use this cohort")
+    assert saved(back("Back to pbcseq.csv").click("Use this cohort")) == roles
+    assert tab.answer() == sentence
+
+
+def test_a_study_whose_columns_are_absent_says_so_and_can_be_dropped(tab):
+    roles = {"file": "a.csv", "id": "RANDID", "visit_time": "TIME", "markers": ["SYSBP"]}
+    study = tomli_w.dumps({"analysis": "trajectories", "cohort": roles})
+    assert "will be applied" in tab.open("cohort").upload("s.toml", study, label="Data file").text()
+    assert "not here: RANDID, TIME and SYSBP" in tab.upload(PBC, label="Data file").text()
+    assert "not here" not in tab.click("Drop the study").text()
+
+
+def test_a_doubt_must_be_mended_or_confirmed_and_is_then_in_the_report(tab):
+    rows = VISITS.merge(PEOPLE)[["key", "date", "end", "died", "sbp"]].assign(died=1)
+    rows["sbp"] = rows.sbp.mask(rows.index % 50 == 1, -9)
+    confirm_button = tab.page.get_by_role("button", name="Use this cohort")
+    tab.open("cohort").upload("a.csv", as_bytes(rows), label="Data file")
+    tab.choose("Who is in the file?", "The whole cohort, or a sample not chosen by outcome")
+    assert "All 240 people had the event" in tab.text() and confirm_button.is_disabled()
+    assert "apart from its other values" not in tab.click("Read -9 as missing").text()
+    assert "First settle each doubt above." in tab.text()
+    tab.page.get_by_test_id("stCheckbox").filter(has_text="I have checked").click()
+    assert saved(tab.idle().click("Use this cohort"))["confirmed"] == ["nobody_censored"]
+    assert b"Confirmed as right: All 240" in tab.go("Trajectories").download("Report")

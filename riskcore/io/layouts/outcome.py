@@ -34,7 +34,7 @@ def read_outcome(source: Source, entry: Floats) -> Outcome:
         end, status = follow_intervals(source, by_row)
         in_file = np.isin(np.arange(len(source)), source.person[source.visits][by_row == EVENT])
     else:
-        end = _end(source, entry)
+        end = _end(source, entry, spec.end_time)
         if spec.status:
             status = _person_status(source)
         else:
@@ -45,7 +45,7 @@ def read_outcome(source: Source, entry: Floats) -> Outcome:
     if spec.closing is not None:
         end, status = _closed(source, end, status)
     if spec.competing_status or spec.competing_time:
-        end, status = _with_competing(source, end, status)
+        end, status = _with_competing(source, entry, end, status)
     if spec.lost_time:
         lost = source.person_times(spec.lost_time)
         gone = lost < end - SAME_TIME
@@ -73,9 +73,9 @@ def _refuse_lost_survivors(source: Source, end: Floats, status: Floats) -> None:
         )
 
 
-def _end(source: Source, entry: Floats) -> Floats:
+def _end(source: Source, entry: Floats, name: str) -> Floats:
     spec = source.spec
-    column = source.column(str(spec.end_time), time=True)
+    column = source.column(name, time=True)
     remedy = f"If each row is an interval with its own stop, change {setting('layout')}."
     if spec.end_unit is None:
         end = source.per_person(column, source.times(column), remedy)
@@ -183,10 +183,12 @@ def _closed(source: Source, end: Floats, status: Floats) -> tuple[Floats, Floats
     return np.where(np.isnan(end) & (status == CENSORED), closing, end), status
 
 
-def _with_competing(source: Source, end: Floats, status: Floats) -> tuple[Floats, Floats]:
+def _with_competing(
+    source: Source, entry: Floats, end: Floats, status: Floats
+) -> tuple[Floats, Floats]:
     """A competing event counts if it falls within follow-up; on a tie the event itself wins."""
     spec = source.spec
-    when = source.person_times(spec.competing_time) if spec.competing_time else end
+    when = _end(source, entry, spec.competing_time) if spec.competing_time else end
     happened = ~np.isnan(when)
     if spec.competing_status:
         column = source.column(spec.competing_status)

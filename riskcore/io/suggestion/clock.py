@@ -108,8 +108,8 @@ def _shown_by(clock: Profile) -> str | None:
         return "age" if 18 < high <= OLDEST else None  # a child's may be in months
     if named or clock.named(r"hours?\b|\bhrs?\b|minute|second"):
         return named
-    if low > 1800 and high < 2200:
-        return "years" if clock.distinct > 2 and high - low < 100 else None
+    if low > 1800 and high < 2200:  # calendar years, or the days of a study that lasted six
+        return "years" if not clock.steady else None
     codes = high in (9999, 99999)
     return "days" if _ONLY_DAYS < high <= LONGEST_LIFE * PER_YEAR["days"] and not codes else None
 

@@ -74,7 +74,7 @@ def _late_entry(sketch: Sketch, reading: Reading) -> None:
         if p.named(r"\bage") and aged or p.named(headings.START):
             return True
         if p.named(headings.ENTRY) and p.named(headings.TIME):
-            return not p.named(r"\byear\b|\byr\b")
+            return True
         close = np.nanmedian(start) > 0.5 * np.nanmedian(until) and (start == until).mean() < 0.2
         return bool(close and correlation(start, until) > 0.3)
 

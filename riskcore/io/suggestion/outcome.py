@@ -23,6 +23,7 @@ def suggest_outcome(sketch: Sketch) -> None:
         return
     likely = likely_pairs(sketch)
     readings = _distinct(sketch, likely or possible_pairs(sketch)[:_MOST], bool(likely))
+    readings = [_with_deaths(reading, readings) for reading in readings]
     offer(sketch, readings, sure=any(map(is_named, likely)))
     if likely:
         sketch.taken |= {p for pair in likely for p in pair if p}
@@ -68,10 +69,35 @@ def _same_time(one: Floats, other: Floats) -> bool:
     """In any two units, up to rounding."""
     if not np.array_equal(np.isnan(one), np.isnan(other)):
         return False
-    with np.errstate(all="ignore"):
-        ratio = np.nansum(one) / np.nansum(other)
+    total = np.nansum(other)
+    ratio = np.nansum(one) / total if total else 1
     slack = 0 if abs(ratio - 1) < 0.5 else 0.02 * np.nanmean(one)
     return not (np.abs(one - other * (ratio if slack else 1)) > slack).any()
+
+
+def _with_deaths(reading: Reading, readings: list[Reading]) -> Reading:
+    """Deaths that end the follow-up for another outcome compete with it.
+
+    Were they taken for censoring, its risk would be too high.
+    """
+    death = [r for r in readings if r.status and _is_death(r) and r.end is not reading.end]
+    own = reading.settings
+    if len(death) != 1 or _is_death(reading) or own.get("competing_codes") or not reading.status:
+        return reading
+    [rival] = death
+    first = rival.event & ~reading.event & (rival.end.highest == reading.until)
+    if rival.status is None or not first.any() or rival.end.kind != reading.end.kind:
+        return reading
+    competing = {
+        "competing_status": rival.status.name,
+        "competing_time": rival.end.name,
+        "competing_codes": rival.settings["event_codes"],
+    }
+    return replace(reading, settings=own | competing)
+
+
+def _is_death(reading: Reading) -> bool:
+    return reading.status is not None and reading.status.named(f"{headings.DEATH}|^os\\b|vital")
 
 
 def _readings(sketch: Sketch, end: Profile, status: Profile | None) -> Iterator[Reading]:
@@ -80,7 +106,7 @@ def _readings(sketch: Sketch, end: Profile, status: Profile | None) -> Iterator[
     closing = contacts[0] if len(contacts) == 1 else None
     # Whoever died before an event of another kind was not followed to the close.
     others = (p for p in sketch.own.values() if p.kind == end.kind == "date" and p.blank > 0.05)
-    death = first(others, r"death|dth|\bdod\b|died") if end.blank > 0.05 else None
+    death = first(others, headings.DEATH) if end.blank > 0.05 else None
     rival = {"competing_time": death.name} if death and death is not end else {}
     if status is None:
         yield Reading(end, None, has_end, rival, closing)
@@ -100,7 +126,8 @@ def _label(reading: Reading) -> str:
     events, competing = (reading.settings.get(f"{k}_codes") for k in ("event", "competing"))
     text = f"'{reading.status.name}' is {' or '.join(map(str, events or ()))}"
     text += f", at '{reading.end.name}'"
-    text += f"; competing: {', '.join(competing)}" if competing else ""
+    if competing and "competing_status" not in reading.settings:
+        text += f"; competing: {', '.join(competing)}"
     unknown = reading.settings.get("missing_in", {}).get(reading.status.name)
     return text + (f"; unknown: {', '.join(unknown)}" if unknown else "")
 
@@ -108,6 +135,8 @@ def _label(reading: Reading) -> str:
 def _gives(sketch: Sketch, reading: Reading) -> str:
     everyone = sketch.count(np.ones(sketch.people, bool))
     text = f"{sketch.count(reading.event)} events in {everyone} people"
+    if rival := reading.settings.get("competing_status") or reading.settings.get("competing_time"):
+        text += f", with '{rival}' competing"
     groups = [
         reading.until[who & ~np.isnan(reading.until)] for who in (reading.event, ~reading.event)
     ]

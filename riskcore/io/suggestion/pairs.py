@@ -120,7 +120,7 @@ def _is_plain(end: Profile) -> bool:
 
 
 def _only_events(end: Profile) -> bool:
-    return end.named(r"death|dth|dead|died|\bdod\b|event") and (
+    return end.named(f"{headings.DEATH}|event") and (
         end.kind == "date" or end.named(f"{headings.TIME}|{headings.AGE}")
     )
 

@@ -7,11 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from riskcore.core.arrays import Ints
 from riskcore.io import headings
-from riskcore.io.column import MISSING
+from riskcore.io.column import MISSING, Column
 from riskcore.io.datafile import Tables
+from riskcore.io.spec import CohortSpec
 from riskcore.io.suggestion.interview import Answer, Interview
-from riskcore.io.suggestion.profile import unique_columns
+from riskcore.io.suggestion.profile import read_roughly, unique_columns
 from riskcore.io.suggestion.sketch import bare_ids
 from riskcore.io.table import Table, listed
 
@@ -52,6 +54,10 @@ def choose(tables: list[Table], interview: Interview) -> Tables | None:
     """None while it is an open question."""
     known = interview.roles.get("id")
     keyed = [Keyed(t, (known and t.find(known)) or id_column(t)) for t in tables]
+    shared = [k.id for k in keyed if k.id]
+    keyed = [
+        Keyed(k.table, k.id or next(filter(None, map(k.table.find, shared)), None)) for k in keyed
+    ]
     keyed.sort(key=lambda k: (k.id is not None, k.repeated, len(k.table)), reverse=True)
     main = keyed[0]
     rivals = [k for k in keyed if k is main or _rivals(k, main)]
@@ -157,4 +163,15 @@ def _tells_apart(table: Table, name: str) -> bool:
         rich = len(values) > min(10, pairs / 2)
         if rich and len(np.unique(index.astype(np.int64) << 32 | theirs)) == pairs:
             return True
+        if headings.says(other, headings.TIME) and _ticks(head, other, index):
+            return True
     return headings.says(name, headings.ID[-1])
+
+
+def _ticks(table: Table, name: str, group: Ints) -> bool:
+    """Whether each group's rows stand together, in the order of this time."""
+    within = np.diff(group) == 0
+    read = read_roughly(Column(table, name, CohortSpec()), "day_first")
+    if read is None or not within.any() or (~within).sum() >= len(np.unique(group)):
+        return False
+    return read[0] != "words" and (np.diff(read[1])[within] > 0).mean() > 0.95
