@@ -47,7 +47,7 @@ NEGATION = r"^(no\b|n$|nein|false|non)|\bnot\b|free|alive|living|\blebt|censor|\
 YES = (1, "yes", "y", "true", "dead")
 
 SAME_STEM = 3
-_OF_A_STATUS = r"stat(us)?$|^(ind|indicator|flag|cens|censor|censored|cnsr|d|delta|yn|is)$"
+_OF_A_STATUS = r"stat(us)?$|^(ind|indicator|flag|cens|censor|censored|cnsr|d|s|delta|yn|is)$"
 _OF_A_TIME = r"^(time|age|date)|(time|date|days?|weeks?|months?|years?|yrs)$|^(t|dt|to|of|at|in)$"
 _BEFORE_NUMBER = r"[._ -]+(?:[a-z]|visit|wave|exam|day|week|month|year|wk|mo|yr)?[._ ]?"
 _NUMBERED = re.compile(rf"(\d*[^\W\d_].*?)(?:{_BEFORE_NUMBER})?(\d{{1,4}})", re.IGNORECASE)

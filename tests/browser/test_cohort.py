@@ -2,6 +2,7 @@
 
 import tomllib
 
+import pandas as pd
 import pyreadstat
 import pytest
 import tomli_w
@@ -190,3 +191,13 @@ def test_a_doubt_must_be_mended_or_confirmed_and_is_then_in_the_report(tab):
     tab.page.get_by_test_id("stCheckbox").filter(has_text="I have checked").click()
     assert saved(tab.idle().click("Use this cohort"))["confirmed"] == ["nobody_censored"]
     assert b"Confirmed as right: All 240" in tab.go("Trajectories").download("Report")
+
+
+def test_a_status_paired_by_hand_with_another_outcomes_time_is_questioned(tab):
+    days = {f"{c}_days": (PEOPLE[c] - PEOPLE.start).dt.days for c in ("relapse", "end")}
+    rows = pd.DataFrame(days | {"relapse": PEOPLE.relapsed * 1, "dead": PEOPLE.died * 1})
+    tab.open("cohort").upload("a.csv", as_bytes(rows), label="Data file")
+    right = answer(tab, "'relapse' is 1, at 'relapse_days'").answer()
+    assert "seems to belong" in tab.choose("End of follow-up", "end_days").text()
+    assert tab.answer() != right
+    assert tab.click("Use 'relapse_days'").answer() == right

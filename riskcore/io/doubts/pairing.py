@@ -50,11 +50,11 @@ def mispaired(source: Source) -> Iterator[Doubt]:
     step = len(end.table) // max(_CELLS // len(end.table.columns), 1000) + 1
     table = end.table.take(np.arange(0, len(end.table), step)) if step > 1 else end.table
     names = [name for name in table.columns if table.columns.count(name) == 1]
-    taken = (spec.visit_time, spec.closing, spec.lost_time, end.heading)
+    taken = (spec.visit_time, spec.closing, spec.lost_time, end.heading, status.heading)
     rivals = [
         n for n in names if n not in taken and _agree(table.cells[n], table.cells[end.heading])
     ]
-    if not rivals:
+    if not (rivals := [name for name in rivals if len(table.distinct(name)[1]) > 8]):
         return
     times, flags = {}, {}
     for name in (end.heading, *rivals):

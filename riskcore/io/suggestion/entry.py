@@ -90,10 +90,10 @@ def _late_entry(sketch: Sketch, reading: Reading) -> None:
     if not (aged or any(p.named(headings.START) for p in found)):
         gives = f"median follow-up {np.nanmedian(until):.4g}, in the file's unit"
         answers.append(Answer("At time 0", gives, {"entry": 0}))
-    elif aged and sketch.roles.get("time_unit") != "age":
+    elif aged and not (found and sketch.roles.get("time_unit") == "age"):
         answers.append(Answer("At birth", "the whole of each life is follow-up", {"entry": 0}))
     if found or aged:
-        sketch.interview.settle("entry", _TEXT, answers)
+        (sketch.interview.settle if found else sketch.interview.ask)("entry", _TEXT, answers)
         sketch.taken |= set(found)
 
 

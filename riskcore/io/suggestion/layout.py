@@ -87,15 +87,17 @@ def _intervals(sketch: Sketch) -> bool:
 
 
 def _one_of_several_outcomes(sketch: Sketch) -> bool | None:
-    """A row for each endpoint, or each eye, looks like visits. None while that is open."""
-    moving = _moving(sketch)
-    clocks = [p for p in moving if _is_clock(p) and p.kind == "number"]
+    """A row for each endpoint, eye or twin looks like visits. None while that is open."""
+    moving, columns = _moving(sketch), sketch.free(sketch.dated)
+    clocks = [p for p in moving if _is_clock(p)]
+    if not clocks or any(p.kind == "date" or (p.lowest <= 0).mean() > 0.5 for p in clocks):
+        return False
+    ended = any(p.steady and p.measured and p.named(headings.END) for p in columns)
     status = first(moving, headings.STATUS)
-    if not (status and clocks) or any((p.lowest <= 0).mean() > 0.5 for p in clocks):
+    disordered = all(p.rising < 0.9 for p in clocks) or len(columns[0].values) < 1.1 * sketch.people
+    if ended or not (status or disordered) or sketch.tables.people is not sketch.tables.visits:
         return False
     kinds = [p for p in moving if 2 <= p.distinct <= _MOST and p is not status and _once_each(p)]
-    if not kinds or sketch.tables.people is not sketch.tables.visits:
-        return False
     answers = [
         Answer(
             f"The rows where '{kind.name}' is {code}",
@@ -105,8 +107,12 @@ def _one_of_several_outcomes(sketch: Sketch) -> bool | None:
         for kind in kinds[:2]
         for code in sorted(kind.codes)
     ]
-    answers.append(Answer("All rows: they are visits", f"{len(status.whole):,} visits"))
-    text = f"People have several rows, each with its own '{status.name}'. Which are to be used?"
+    rows = len(clocks[0].whole)
+    answers.append(Answer("All rows, each as a person", f"{rows:,} people", {"id": None}))
+    answers.append(Answer("All rows, as visits", f"{sketch.count(clocks[0].highest > 0)} people"))
+    text = (
+        f"Some ids have several rows, each with its own '{clocks[0].name}'. Which are to be used?"
+    )
     chosen = sketch.interview.ask("keep_rows", text, answers)
     if chosen is None or chosen == len(answers) - 1:
         return None if chosen is None else False

@@ -150,7 +150,7 @@ def _tells_apart(table: Table, name: str) -> bool:
         pc.match_substring_regex(texts, r"\d[.,]\d"),
         pc.is_in(pc.utf8_lower(texts), pa.array(MISSING)),
     )
-    if pc.any(odd).as_py() or len(texts) <= max(len(table) / 200, 1):
+    if pc.any(odd).as_py() or len(texts) < max(len(table) / 200, min(len(table) / 3, 10)):
         return False
     if len(texts) == len(table):
         return True

@@ -1,5 +1,6 @@
 """Files on the page "Your cohort", with the roles that their form starts from."""
 
+from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass, field, replace
 from pathlib import PureWindowsPath
@@ -9,9 +10,10 @@ from riskcore.errors import CohortError
 from riskcore.io import CohortSpec, Loaded, from_files
 from riskcore.io.datafile import DataFile, choose_tables, in_order
 from riskcore.io.doubts import Fix
-from riskcore.io.suggestion.interview import Interview
+from riskcore.io.suggestion.interview import Interview, Question
 from riskcore.io.suggestion.roles import suggest
 from riskcore.runtime import pool
+from riskcore.ui.kit import session
 
 
 @dataclass(eq=False)
@@ -26,6 +28,10 @@ class Draft:
     @property
     def is_example(self) -> bool:
         return bool(self.start.get("example"))
+
+    @property
+    def prefix(self) -> str:
+        return f"cohort-{self.number}"
 
     @property
     def name(self) -> str:
@@ -48,6 +54,19 @@ class Draft:
     def fix(self, fix: Fix, settings: dict[str, Any]) -> None:
         self.fixes |= fix.applied(settings)
         self.start = self.start | self.fixes
+        self._restart(fix.settings)
+
+    def answer(self, question: Question, label: str) -> None:
+        decided = {key for answer in question.answers for key in answer.settings}
+        self.fixes = {key: value for key, value in self.fixes.items() if key not in decided}
+        self.suggest(self.answers | {question.key: label})
+        self._restart(decided | ({"code"} if "event_codes" in decided else set()))
+
+    def _restart(self, fields: Iterable[str]) -> None:
+        """These controls take their starting value again, whatever was chosen in them."""
+        starts, own = session.current().starts, {f"{self.prefix}.{name}." for name in fields}
+        for key in [key for key in starts if f"{key}.".startswith(tuple(own))]:
+            del starts[key]
 
     def load(self, spec: CohortSpec) -> Loaded:
         """Read once for each set of roles. Confirming a doubt changes none of them."""

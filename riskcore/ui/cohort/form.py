@@ -33,7 +33,7 @@ _TESTS_OFFERED = 2_000
 
 class Form:
     def __init__(self, draft: Draft) -> None:
-        self.fields = Fields(draft.start, f"cohort-{draft.number}")
+        self.fields = Fields(draft.start, draft.prefix)
         self._folded: dict[str, list[str]] = {}
         self.files = draft.files
 

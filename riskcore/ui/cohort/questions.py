@@ -40,7 +40,7 @@ def _ask(draft: Draft, question: Question) -> None:
         st.markdown(f"**{kit.plain(question.text)}**")
         return
     labels = [answer.label for answer in question.answers]
-    key = f"cohort-{draft.number}-question-{question.key}-{hash(tuple(labels))}"
+    key = f"{draft.prefix}-question-{question.key}-{hash(tuple(labels))}"
     st.radio(
         f"**{kit.plain(question.text)}**",
         labels,
@@ -49,16 +49,16 @@ def _ask(draft: Draft, question: Question) -> None:
         captions=[kit.plain(answer.gives) for answer in question.answers],
         key=key,
         on_change=_answered,
-        args=(question.key, key),
+        args=(question, key),
     )
 
 
-def _answered(about: str, key: str) -> None:
+def _answered(question: Question, key: str) -> None:
     state = desk()
     if state.draft:
         try:
             with pool.turn():
-                state.draft.suggest(state.draft.answers | {about: st.session_state[key]})
+                state.draft.answer(question, st.session_state[key])
         except RiskcoreError as error:
             state.refusal = str(error)
 
@@ -80,7 +80,7 @@ def confirm_doubts(draft: Draft, data: Loaded, settings: dict[str, Any]) -> tupl
     """The names of those that are confirmed. A finding that changes must be confirmed anew."""
     confirmed = []
     for doubt in data.doubts:
-        key = f"cohort-{draft.number}-doubt-{doubt.name}-{hash(doubt.finding)}"
+        key = f"{draft.prefix}-doubt-{doubt.name}-{hash(doubt.finding)}"
         with st.container(border=True):
             st.warning(kit.plain(without_keys(doubt.text)))
             with st.container(horizontal=True, vertical_alignment="center"):

@@ -100,13 +100,14 @@ def _take(uploads: list[Any], earlier: Draft | None) -> None:
 def show_files(draft: Draft) -> None:
     """What is on the page, and a way to take a file out again."""
     found = draft.found
-    read_as = f" Read as: {found.export}." if found and found.export else ""
-    unused = f" Not used: {listed(found.unused)}." if found and found.unused else ""
-    st.caption(kit.plain(f"{draft.name}.{read_as}{unused}"), width="content")
+    parts = [draft.name] if len(draft.files) == 1 else []
+    parts += [f"Read as: {found.export}"] if found and found.export else []
+    parts += [f"Not used: {listed(found.unused)}"] if found and found.unused else []
+    st.caption(kit.plain(". ".join(parts)), width="content")
     for number, file in enumerate(draft.files if len(draft.files) > 1 else ()):
         st.button(
             f"Remove {kit.plain(file.name)}",
-            key=f"cohort-{draft.number}-remove-{number}",
+            key=f"{draft.prefix}-remove-{number}",
             type="tertiary",
             icon=":material/close:",
             on_click=_removed,
