@@ -73,4 +73,27 @@ USED_IN_BUILDING = {
     "SurvSet/actg": survset("days"),
 }
 
-HELD_OUT = {}
+# Drawn at random by name before any set was opened, and first run when the rules were finished.
+HELD_OUT = {
+    "survival/jasa": Truth(
+        "futime",
+        "fustat",
+        [1],
+        "days",
+        "age",
+        later=("wait.time", "transplant", "mscore", "reject"),
+    ),
+    "survival/udca1": Truth("futime", "status", [1], "days"),
+    "survival/bladder2": Truth(
+        "stop", "event", [1], "months", entry="start", id="id", later=("enum",)
+    ),
+    "survival/veteran": Truth("time", "status", [1], "days", "age"),
+    "KMsurv/alloauto": Truth("time", "delta", [1], "months"),
+    "MASS/Aids2": Truth("death", "status", ["D"], "days", "age", entry="diag"),
+    "carData/Rossi": Truth(
+        "week", "arrest", [1], "weeks", "age", later=tuple(f"emp{week}" for week in range(2, 53))
+    ),
+    "asaur/pharmacoSmoking": Truth("ttr", "relapse", [1], "days", "age"),
+    "SurvSet/oldmort": survset("age", None, end="time2", entry="time", id="pid"),
+    "SurvSet/Dialysis": survset("months"),
+}
