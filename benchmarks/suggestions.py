@@ -62,6 +62,7 @@ def true_settings(truth: Truth) -> dict:
         "event_codes": truth.events,
         "time_unit": truth.unit,
         "entry": truth.entry or 0,
+        "gaps": "bridge",
         "keep_rows": {column: [value] for column, value in truth.rows.items()},
     }
 

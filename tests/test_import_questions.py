@@ -288,3 +288,12 @@ def test_suggest_keeps_cells_out_of_the_study_and_users_text_out_of_its_keys(tmp
 
 def test_a_study_file_is_not_data():
     assert "study file" in refusal('analysis = "compare"', name="study.toml")
+
+
+def test_gaps_between_intervals_are_asked_about():
+    files = as_files(a_csv="id,start,stop,event\n1,0,2,0\n1,3,5,1\n2,0,3,0\n2,3,4,1")
+    for said, end in {"No": 2, "Yes": 5}.items():
+        assert as_suggested(files, {"gaps": said, "time_unit": "Years"}).cohort.end.tolist() == [
+            end,
+            4,
+        ]

@@ -26,7 +26,8 @@ class Cleaning:
     def __init__(self, source: Source) -> None:
         self.source, self.spec = source, source.spec
         self.unfolded = Unfolded(source)
-        self.rows = self.unfolded.rows
+        self.rows = self.unfolded.read()
+        self._rows_read = len(self.rows)
         self.ledger = Ledger()
         self.kept = np.ones(len(source), dtype=bool)
 
@@ -155,11 +156,11 @@ class Cleaning:
         unfolded = self.unfolded
         before = len(self.rows)
         values = self._undated_markers()
-        if values or not len(unfolded.rows):
+        if values or not self._rows_read:
             person = np.arange(len(entry))
             row = np.full(len(entry), -1)
             self.rows = stack([self.rows, Rows(person, entry, row, values)]).in_order()
-        reshaped = len(unfolded.rows) + unfolded.other_tests - unfolded.rows_in_file
+        reshaped = self._rows_read + unfolded.other_tests - unfolded.rows_in_file
         self.ledger.add(
             "Rows gained or lost in giving each one time", visits=reshaped + len(self.rows) - before
         )

@@ -20,7 +20,7 @@ Levels = dict[str, tuple[str, ...]]
 
 
 class Unfolded:
-    """The chosen columns of a Source, as dated `rows` and as `undated` values of each person."""
+    """The chosen columns of a Source, as dated rows and as `undated` values of each person."""
 
     def __init__(self, source: Source) -> None:
         self.source, self.spec = source, source.spec
@@ -32,17 +32,22 @@ class Unfolded:
             self._names.append(spec.age)
         self.rows_in_file = len(source.visits)
         self.other_tests = 0
+
+    def read(self) -> Rows:
+        """The dated rows. They are not kept here, so that their memory is freed once sorted."""
+        source, spec = self.source, self.spec
         if spec.layout == "wide":
-            self.rows = self._wide()
+            rows = self._wide()
         elif spec.test_name:
-            self.rows = self._tests()
+            rows = self._tests()
         elif spec.visit_time or spec.marker_times:
-            self.rows = self._long()
+            rows = self._long()
         else:
-            self.rows = self._dated(np.zeros(len(source.visits))).take(np.arange(0))
+            rows = self._dated(np.zeros(len(source.visits))).take(np.arange(0))
         for name in self._names:
-            if name not in self.rows.values:
+            if name not in rows.values:
                 self._read_once(name)
+        return rows
 
     def _read(self, name: str, columns: list[Column]) -> list[Floats]:
         """One predictor from all the columns that hold it, with the same levels throughout."""

@@ -93,7 +93,8 @@ def _late_entry(sketch: Sketch, reading: Reading) -> None:
     elif aged and not (found and sketch.roles.get("time_unit") == "age"):
         answers.append(Answer("At birth", "the whole of each life is follow-up", {"entry": 0}))
     if found or aged:
-        (sketch.interview.settle if found else sketch.interview.ask)("entry", _TEXT, answers)
+        named = any(p.named(rf"\bage|{headings.START}|{headings.ENTRY}") for p in found)
+        (sketch.interview.settle if named else sketch.interview.ask)("entry", _TEXT, answers)
         sketch.taken |= set(found)
 
 

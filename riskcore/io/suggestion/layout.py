@@ -82,8 +82,24 @@ def _intervals(sketch: Sketch) -> bool:
             sketch.roles["layout"] = "intervals"
             sketch.time, sketch.stop = sketch.give("visit_time", start), stop
             sketch.give("end_time", stop)
+            _gaps(sketch, start, stop)
             return True
     return False
+
+
+def _gaps(sketch: Sketch, start: Profile, stop: Profile) -> None:
+    order = np.lexsort([stop.values, start.values, start.person])
+    person, lag = start.person[order], start.values[order][1:] - stop.values[order][:-1]
+    gap = (np.diff(person) == 0) & (lag > 1e-6 + (start.kind == "date"))
+    if not gap.any():
+        return
+    who = sketch.count(np.bincount(person[1:][gap]) > 0)
+    answers = [
+        Answer("No", f"follow-up ends at the first gap for {who} people", {"gaps": "censor"}),
+        Answer("Yes", f"the gaps of {who} people count as time at risk", {"gaps": "bridge"}),
+    ]
+    text = "Some intervals have a gap between them. Would an event in a gap have been recorded?"
+    sketch.interview.ask("gaps", text, answers)
 
 
 def _one_of_several_outcomes(sketch: Sketch) -> bool | None:

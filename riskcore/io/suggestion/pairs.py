@@ -96,6 +96,7 @@ def _flags(sketch: Sketch) -> list[Profile]:
         if p.distinct <= (2 if p.named(headings.TIME) else 8)
         if p.distinct > 1 or (p.named(headings.STATUS) and not p.named(headings.TIME))
         if p.kind == "words" or (p.values[p.present] % 1 == 0).all()
+        if not (p.steady and p.named("^state$") and p.kind == "words" and p.distinct > 2)  # a place
         if p.distinct == 2 or not p.named(r"cause|reason|type") or not p.blank
     ]
 

@@ -16,7 +16,7 @@ from riskcore.io.suggestion.interview import Interview
 from riskcore.io.suggestion.profile import Profile, read_roughly, unique_columns
 from riskcore.io.table import Table
 
-_CELLS = 2_000_000  # of a large table, only every so-manieth person is looked at
+_CELLS = 1_000_000  # of a large table, only every so-manieth person is looked at
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,7 @@ def ask_questions(draft: Draft, settings: dict[str, Any]) -> int:
     left = 0
     for question in draft.found.questions if draft.found else ():
         own = question.key.partition(".")[0]
-        by_hand = settings.get(own) not in (None, (), {}) and _differ(
+        by_hand = settings.get(own) not in (None, (), {}, "refuse") and _differ(
             settings[own], draft.start.get(own)
         )
         if question.chosen is not None:
