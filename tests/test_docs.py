@@ -33,7 +33,7 @@ QUICK = {
     "next_visit": {"replicates": 20},
     "simulate": {"replicates": 10},
 }
-STAND_INS = {"DIR": "results", "N": "8600"}
+STAND_INS = {"DIR": "results", "N": "8600", "FILE...": str(ROOT / "riskcore/io/data/pbcseq.csv")}
 YOUR_STUDY = "examples/compare.toml"  # stands for any study file that is named without a folder
 
 # What is not run here. These are parsed, and then run by the test that is named.
@@ -126,6 +126,8 @@ def test_riskcore_commands_run(words, after):
     given = arguments(words)
     if given in (("run",), ("check",)):  # named in passing
         given += (YOUR_STUDY, "--out", "results") if given == ("run",) else (YOUR_STUDY,)
+    if given == ("suggest",):
+        given += (STAND_INS["FILE..."],)
     if given == ("--help",):
         with pytest.raises(SystemExit, match="0"):
             cli._parser().parse_args(given)

@@ -82,6 +82,7 @@ DOUBTFUL = {
         {"age": None},
         "long_follow_up",
     ),
+    "a code for the end": ({"c": lambda d: d.c.mask(d.key < 7005, 9999)}, {}, "code_for_end"),
     "a code for age": ({"e": lambda d: d.e.mask(d.key < 7004, 999)}, {}, "ages"),
     "a negative age": ({"e": lambda d: d.e.mask(d.key < 7004, -1)}, {}, "ages"),
     "never dying": ({"e": lambda d: d.e.mask(d.key < 7009, 108)}, {}, "ages_at_end"),

@@ -12,6 +12,7 @@ from tests.browser.importing import answer, confirm, upload_cohort, upload_files
 from tests.cohort_files import ANSWERS, SAS_CATALOG, TWICE_AT_ONE_TIME, as_bytes, catalog
 from tests.exports import EXPORTS, omop, world
 from tests.support import ROOT, dataset, shared
+from tests.test_import_files import workbook
 
 PBC = ROOT / "riskcore/io/data/pbcseq.csv"
 ALL_OF_PBC = "312 people with 1,945 visits and 140 events"
@@ -201,3 +202,16 @@ def test_a_status_paired_by_hand_with_another_outcomes_time_is_questioned(tab):
     assert "seems to belong" in tab.choose("End of follow-up", "end_days").text()
     assert tab.answer() != right
     assert tab.click("Use 'relapse_days'").answer() == right
+
+
+def test_two_sheets_are_asked_about_and_names_in_questions_stay_text(tab):
+    bait = "![x](/a.png) <b>"
+    rows = [
+        ["id", "days", f"status {bait}"],
+        *([i, 9 + 7 * i, f"{i % 2}{bait}"] for i in range(40)),
+    ]
+    tab.open("cohort").upload("a.xlsx", workbook(old=rows[:30], new=rows), label="Data file")
+    assert "1. Layout" not in tab.text()
+    answer(answer(tab, "a.xlsx, sheet new"), f"'status {bait}' is 1{bait}, at 'days'")
+    assert "40 people with 40 visits and 20 events" in tab.answer()
+    assert tab.page.locator("img[src*='a.png']").count() == 0

@@ -6,10 +6,11 @@ import numpy as np
 
 from riskcore.core.arrays import Floats
 from riskcore.core.cohort import CENSORED, EVENT, Cohort
-from riskcore.core.spec import duration
+from riskcore.core.spec import PER_YEAR, duration
 from riskcore.errors import CohortError
 from riskcore.io.checks import correlation, ranks, thinned
-from riskcore.io.doubts import Doubt
+from riskcore.io.doubts import Doubt, Fix
+from riskcore.io.doubts.values import missing_codes
 from riskcore.io.spec import CohortSpec, setting
 
 LONGEST_LIFE = 125  # years
@@ -26,6 +27,19 @@ def nobody_censored(cohort: Cohort, spec: CohortSpec) -> Iterator[Doubt]:
             f"All {len(cohort):,} people had {some}.",
             "If the table of people lists only the cases, risks are far too high: take a table "
             f"that lists everyone. Otherwise check {setting('event_codes')}.",
+        )
+
+
+def code_for_no_end(cohort: Cohort, spec: CohortSpec) -> Iterator[Doubt]:
+    if spec.time_unit == "date" and not spec.end_unit:
+        return
+    written = cohort.end * (PER_YEAR[spec.end_unit] if spec.end_unit else spec.per_year)
+    for code in missing_codes(written.round(6)):
+        yield Doubt(
+            "code_for_end",
+            f"'{spec.end_time}' is {code:g} for some people, far from its other values.",
+            f"If that means unknown, add it to {setting('missing_in')}.",
+            Fix(f"Read {code:g} as unknown", {"missing_in": {spec.end_time: [code]}}),
         )
 
 

@@ -22,6 +22,7 @@ def review(cleaning: Cleaning, cohort: Cohort) -> tuple[Doubt, ...]:
     ]
     if spec.has_outcome:
         doubts += follow_up.nobody_censored(cohort, spec)
+        doubts += follow_up.code_for_no_end(cohort, spec)
         doubts += follow_up.clocks_differ(cohort, spec, cleaning.last_visit)
         doubts += pairing.mispaired(source)
         doubts += values.hindsight(cohort, spec)

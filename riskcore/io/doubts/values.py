@@ -47,7 +47,8 @@ def missing_codes(values: Floats) -> list[float]:
         rest = np.unique(thinned(values[values >= 0]))
         runs_through_zero = rest[0] == 0 and below[0] == -len(below) and len(rest) <= 10
         gradual = rest[0] < 1 and len(below) > 1 and below[0] >= -len(below) - 1 and below[-1] == -1
-        whole, few = (below == below.round()).all(), (values < 0).mean() < 0.3
+        often = all(code >= -9 or (values == code).sum() >= 3 for code in below)
+        whole, few = often and (below == below.round()).all(), (values < 0).mean() < 0.3
         if whole and few and len(rest) > 2 and not runs_through_zero and not gradual:
             return [int(code) for code in below[::-1]]
     for extreme in (least, most):

@@ -71,7 +71,7 @@ def _differ(one: Any, other: Any) -> bool:
             return {key: bare(own) for key, own in value.items()} or None
         if isinstance(value, list | tuple):
             return set(map(code_key, value)) or None
-        return None if value in (None, False) else code_key(value)
+        return None if value is None or value is False else code_key(value)
 
     return bool(bare(one) != bare(other))
 

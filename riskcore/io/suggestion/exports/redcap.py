@@ -22,12 +22,15 @@ _UNIT = "day|week|month|year"
 
 
 def recognises(table: Table) -> bool:
-    return any(headings.says(name, _ROW) for name in table.columns[1:5])
+    """A heading such as "Event name" is REDCap's only where REDCap puts it."""
+    ours = [*table.columns[1:2], *(c for c in table.columns if c.lower().startswith("redcap"))]
+    return any(headings.says(name, _ROW) for name in ours)
 
 
 def choose(found: list[Table], interview: Interview) -> Tables | None:
     ours = next(filter(recognises, found))
-    interview.roles["id"] = next(iter(unique_columns(ours)), None)  # whatever it is called
+    if len(ours.columns) > 1 and headings.says(ours.columns[1], _ROW):  # as it was exported
+        interview.roles["id"] = next(iter(unique_columns(ours)), None)  # whatever it is called
     return tables.choose(found, interview)
 
 

@@ -18,7 +18,7 @@ _ID = re.compile(r"(f\.|participant\.)?eid", re.IGNORECASE)
 _SPELLINGS = (
     re.compile(r"(?:participant\.)?p(\d+)(?:_i(\d+))?(?:_a(\d+))?"),  # p4080_i0_a1
     re.compile(r"(\d+)-(\d+)\.(\d+)"),  # 4080-0.1
-    re.compile(r"(?:f\.|X)(\d+)\.(\d+)\.(\d+)"),  # f.4080.0.1, and X4080.0.1 after read.csv
+    re.compile(r"(?:f\.|x)(\d+)\.(\d+)\.(\d+)"),  # f.4080.0.1, and X4080.0.1 after read.csv
 )
 SEX, BORN, ATTENDED, CENTRE, MONTH, LOST = 31, 34, 53, 54, 55, 191
 AGE, AGE_AT_RECRUITMENT, DIED = 21003, 21022, 40000
@@ -29,7 +29,8 @@ Field = dict[int, list[Profile]]  # by instance, its readings
 
 
 def _parts(heading: str) -> tuple[int, int] | None:
-    found = next(filter(None, (form.fullmatch(heading[:40]) for form in _SPELLINGS)), None)
+    spelled = heading[:40].lower().replace(" ", "_")
+    found = next(filter(None, (form.fullmatch(spelled) for form in _SPELLINGS)), None)
     return (int(found[1]), int(found[2] or 0)) if found else None
 
 
