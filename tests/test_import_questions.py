@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pydantic import ValidationError
 
 from riskcore import cli
-from riskcore.io import CohortSpec, load
+from riskcore.errors import CohortError
+from riskcore.io import CohortSpec, from_files, load
 from riskcore.io.suggestion import sketch
 from riskcore.io.suggestion.roles import suggest
 from tests.cohort_files import as_files, as_suggested, refusal, settled
@@ -297,3 +298,35 @@ def test_gaps_between_intervals_are_asked_about():
             end,
             4,
         ]
+
+
+def long(**columns):
+    rows = VISITS.merge(PEOPLE.assign(fu_years=DAYS / 365.25, dead=DIED))
+    kept = {"id": rows.key, "fu_years": rows.fu_years, "dead": rows.dead, "sbp": rows.sbp}
+    return as_files(a_csv=pd.DataFrame(kept | {name: make(rows) for name, make in columns.items()}))
+
+
+def test_the_numbers_of_visits_are_not_taken_for_years():
+    files = long(visit=lambda rows: rows.wave + 1)
+    assert only_question(files).key == "planned_times"
+    roles = suggest(files).roles | {"planned_times": {"1": 0, "2": 1.5, "3": 3.5}}
+    with pytest.raises(CohortError, match="'4' in row .* is not given a time"):
+        from_files(CohortSpec(**roles), files)
+    roles["planned_times"]["4"] = 5.5
+    cohort = from_files(CohortSpec(**roles), files).cohort
+    assert_allclose(cohort.time, VISITS.wave.map({0: 0, 1: 1.5, 2: 3.5, 3: 5.5}))
+
+
+def test_visits_by_age_beside_a_length_of_follow_up():
+    cohort = as_suggested(long(age=lambda rows: rows.age + SEEN.values / 365.25)).cohort
+    assert_allclose([cohort.end, cohort.age], [DAYS / 365.25, PEOPLE.age])
+
+
+def test_other_deaths_compete_with_one_cause():
+    cause = DIED * (PEOPLE.key % 2)
+    files = table(days=DAYS, dead=DIED, cvd_death=cause)
+    cohort = as_suggested(files, {"end_time": "'cvd_death' is 1, at 'days'"}).cohort
+    assert_array_equal(cohort.status, 2 * DIED - cause)
+    assert_array_equal(
+        as_suggested(files, {"end_time": "'dead' is 1, at 'days'"}).cohort.status, DIED
+    )

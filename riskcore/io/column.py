@@ -103,6 +103,20 @@ class Column:
         ]
         return (np.array(hit) | (self.among(texts, MISSING) & ("" in keys)))[index]
 
+    def looked_up(self, times: dict[str, float]) -> Floats:
+        """The time that is given for each cell's code, or for its label."""
+        index, texts = self.distinct
+        known = {code_key(code): time for code, time in times.items()}
+        values = np.array(
+            [
+                known.get(code_key(text), known.get(code_key(self.labels.get(text, text)), np.nan))
+                for text in texts.to_pylist()
+            ]
+        )
+        stray = np.isnan(values) & ~self.among(texts, MISSING)
+        self._refuse_stray(stray, "given a time", f"Add it to {setting('planned_times')}.")
+        return values[index]
+
     def _too_many(self, count: int, most: int) -> CohortError:
         return CohortError(
             f"'{self.heading}' has {count:,} different values "

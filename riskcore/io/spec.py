@@ -78,6 +78,9 @@ class CohortSpec(Spec, frozen=True):
         "Visit times have their own unit",
         "Beside dates or ages, such visit times count from entry.",
     )
+    planned_times: dict[str, float] = _field(
+        {}, "Time of each visit", "Where the visit time is only a number or a name, such as wave 2."
+    )
     visit_times: tuple[Moment, ...] = _field(
         (), "Visit times", "In a wide table: one time, or one column of times, per visit."
     )
@@ -266,6 +269,7 @@ class CohortSpec(Spec, frozen=True):
             "test_unit": ("test_name",),
             "visit_time": ("id",),
             "marker_times": ("id",),
+            "planned_times": ("visit_time",),
             "visits_file": ("id",),
             "more_files": ("id",),
             "more_sheets": ("id",),
@@ -283,8 +287,13 @@ class CohortSpec(Spec, frozen=True):
             raise ValueError(f"{setting('birth_date')} needs times that are dates, and no age.")
         if self.visit_unit and self.time_unit in ("date", "age") and self.entry is None:
             raise ValueError(f"Beside dates or ages, {setting('visit_unit')} needs an entry.")
-        if self.visit_unit and self.layout == "intervals":
-            raise ValueError(f"{setting('visit_unit')} cannot go with intervals.")
+        for key in ("visit_unit", "planned_times"):
+            if self._given(key) and self.layout == "intervals":
+                raise ValueError(f"{setting(key)} cannot go with intervals.")
+        if self.planned_times and self.time_unit == "date" and not self.visit_unit:
+            raise ValueError(
+                f"Beside dates, {setting('planned_times')} needs {setting('visit_unit')}."
+            )
         if self.age_at == "time_zero" and self.time_unit in ("date", "age"):
             raise ValueError(f"Dates and ages have no time 0, so {setting('age_at')} is entry.")
         if self.end_unit and (self.layout == "intervals" or self.closing is not None):

@@ -215,3 +215,14 @@ def test_two_sheets_are_asked_about_and_names_in_questions_stay_text(tab):
     answer(answer(tab, "a.xlsx, sheet new"), f"'status {bait}' is 1{bait}, at 'days'")
     assert "40 people with 40 visits and 20 events" in tab.answer()
     assert tab.page.locator("img[src*='a.png']").count() == 0
+
+
+def test_a_question_can_be_settled_in_the_form(tab):
+    rows = VISITS.merge(PEOPLE).assign(visit=lambda d: d.wave + 1, fu_years=lambda d: 7 + d.key % 5)
+    content = as_bytes(rows[["key", "visit", "fu_years", "died", "sbp"]])
+    assert (
+        "Are those times?" in tab.open("cohort").upload("a.csv", content, label="Data file").text()
+    )
+    assert (
+        "Waves at 0, 2, 4, 6 years" in tab.fill("Time of each visit", "1=0; 2=2; 3=4; 4=6").text()
+    )

@@ -143,14 +143,18 @@ class Source:
     def visit_times(self, moment: Moment, typed: bool = False) -> Floats:
         """For each row of the visits, in the file's unit: from a column, or perhaps as typed."""
         spec = self.spec
-        if spec.visit_unit is None:
+        if spec.planned_times and moment == spec.visit_time:
+            time = self.visit_column(str(moment), time=True).looked_up(spec.planned_times)
+        elif spec.visit_unit is None:
             if typed and (same := self.typed_time(moment)) is not None:
                 return np.full(len(self.visits), same)
-            return self.times(self.visit_column(str(moment), time=True))
-        if typed and isinstance(number := code_key(moment), float) and not self.has(str(moment)):
+            time = self.times(self.visit_column(str(moment), time=True))
+        elif typed and isinstance(number := code_key(moment), float) and not self.has(str(moment)):
             time = np.full(len(self.visits), number)
         else:
             time = self.visit_column(str(moment), time=True).numbers()
+        if spec.visit_unit is None:
+            return time
         time = time * (spec.per_year / PER_YEAR[spec.visit_unit])
         if spec.entry is not None and spec.time_unit in ("date", "age"):
             time += self.moment(spec.entry)[self.person[self.visits]]

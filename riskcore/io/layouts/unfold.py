@@ -160,8 +160,6 @@ class Unfolded:
         value = self.source.visit_column(str(spec.test_value))
         rows = self._dated(source.visit_times(str(spec.visit_time)))
         texts = pc.utf8_lower(texts)
-        units = [source.visit_column(spec.test_unit).heading] if spec.test_unit else []
-        results = value.table.select([value.heading, *units])
         codes = {label.lower(): code for code, label in test.labels.items()}
         parts = []
         for name in self._names:
@@ -170,7 +168,7 @@ class Unfolded:
             if self._is_the_peoples(name):
                 continue
             if len(at):
-                column = replace(value, table=results.take(at), missing=source.missing(name))
+                column = replace(value, table=value.table.take(at), missing=source.missing(name))
                 [values] = self._with_baseline(name, [column])
                 parts.append(replace(rows.take(at), values={name: values}))
             elif not source.has(name):

@@ -34,6 +34,9 @@ def suggest_unit(sketch: Sketch) -> None:
     elif reading is None:
         if last is not None:
             settle_unit(sketch, "time_unit", own, "the time of the visits", last)
+    elif sketch.time and (reading.until < sketch.time.lowest).mean() > 0.9:  # ages, or years AD
+        settle_unit(sketch, "time_unit", own, "the time of the visits", sketch.time.highest)
+        settle_unit(sketch, "end_unit", theirs, f"'{reading.end.name}'", reading.until)
     elif last is not None and not sketch.stop and _apart(last, reading, own, theirs):
         settle_unit(sketch, "time_unit", theirs, f"'{reading.end.name}'", reading.until)
         settle_unit(sketch, "visit_unit", own, "the time of the visits", last)

@@ -72,6 +72,7 @@ def ask_conversions(sketch: Sketch) -> None:
         order = sorted((u for u in groups if len(groups[u])), key=lambda u: -len(groups[u]))
         if len(named := [u for u in order if u]) < 2:
             continue
+        roles["log"] = [other for other in roles.get("log", ()) if other != name]  # a false skew
         middles = {u: float(np.median(groups[u])) for u in order}
         if answers := _answers(name, named[0], middles):
             text = f"'{name}' comes in several units. Are these the factors that bring them to one?"

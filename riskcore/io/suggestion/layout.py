@@ -156,7 +156,17 @@ def _visit_time(sketch: Sketch) -> bool:
     ask = sketch.interview.settle if rivals else sketch.interview.ask
     if (chosen := ask("visit_time", "Which column holds the time of each visit?", answers)) is None:
         return False
-    sketch.time = sketch.give("visit_time", (rivals or unnamed)[chosen])
+    sketch.time = time = (rivals or unnamed)[chosen]
+    sketch.give("visit_time", time)
+    low, high = np.nanmin(time.values), np.nanmax(time.values)
+    numbered = low in (0, 1) and high - low + 1 == time.distinct <= 30
+    if numbered and not headings.unit_in([time.name]) and not time.named(r"time|^t$"):
+        text = (
+            f"'{time.name}' runs from {low:g} to {high:g}. Are those times? If they only number "
+            "the visits, type the time of each visit instead."
+        )
+        gives = f"visits one unit of time apart, the first at time {low:g}"
+        sketch.interview.ask("planned_times", text, [Answer("They are times", gives)])
     return True
 
 

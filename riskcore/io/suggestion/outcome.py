@@ -80,20 +80,22 @@ def _with_deaths(reading: Reading, readings: list[Reading]) -> Reading:
 
     Were they taken for censoring, its risk would be too high.
     """
-    death = [r for r in readings if r.status and _is_death(r) and r.end is not reading.end]
-    own = reading.settings
-    if len(death) != 1 or _is_death(reading) or own.get("competing_codes") or not reading.status:
-        return reading
-    [rival] = death
-    first = rival.event & ~reading.event & (rival.end.highest == reading.until)
-    if rival.status is None or not first.any() or rival.end.kind != reading.end.kind:
+
+    def first(rival: Reading) -> int:
+        return int((rival.event & ~reading.event & (rival.end.highest == reading.until)).sum())
+
+    statuses = [r.status for r in readings]
+    deaths = [r for r in readings if _is_death(r) and statuses.count(r.status) == 1 and first(r)]
+    rival = max(deaths, key=first, default=None)
+    if not (rival and rival.status and reading.status) or reading.settings.get("competing_codes"):
         return reading
     competing = {
         "competing_status": rival.status.name,
-        "competing_time": rival.end.name,
         "competing_codes": rival.settings["event_codes"],
     }
-    return replace(reading, settings=own | competing)
+    if rival.end is not reading.end:
+        competing["competing_time"] = rival.end.name
+    return replace(reading, settings=reading.settings | competing)
 
 
 def _is_death(reading: Reading) -> bool:

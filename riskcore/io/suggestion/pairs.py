@@ -31,6 +31,9 @@ def likely_pairs(sketch: Sketch) -> list[Pair]:
         pairs += [(end, flag) for end in [e for e in fitting if e not in paired] or fitting]
     used = {end for end, _ in pairs}
     pairs += [(e, None) for e in plain if e not in used and e.blank > 0.2 and _only_events(e)]
+    if any(flag is None for _, flag in pairs):  # then any date that most people lack may be one
+        others = (e for e in ends if e not in plain and e not in used and e.kind == "date")
+        pairs += [(end, None) for end in others if end.blank > 0.2]
     fillers = {p for end, _ in pairs for p in last_contacts(sketch, end)}
     for end in (e for e in plain if e not in used | fillers and e.blank <= 0.2 and pairs):
         pairs += [(end, flag) for flag in named or _binary(flags)[:4]]  # it ends something

@@ -11,7 +11,7 @@ from riskcore.ui import kit
 from riskcore.ui.cohort import folds
 from riskcore.ui.cohort.codes import ask_meanings
 from riskcore.ui.cohort.draft import Draft
-from riskcore.ui.cohort.fields import DURATIONS, Fields, as_times
+from riskcore.ui.cohort.fields import DURATIONS, Fields, as_recoding, as_times
 from riskcore.ui.cohort.tables import Chosen, choose_tables
 
 SHAPES = {
@@ -122,6 +122,13 @@ class Form:
             label = "Start of the interval" if intervals else "Visit time"
             time = f.one("visit_time", self.visits.columns, CHOOSE, label=label)
             f.require(time or f["marker_times"], f"Choose the {label.lower()}.")
+        if self.shape in ("visits", "tests") and (
+            f.first("planned_times") or self._numbers_visits()
+        ):
+            shown = "; ".join(f"{code} = {t:g}" for code, t in f.first("planned_times").items())
+            f.typed("planned_times", as_recoding, shown, hint="As it is, or type 1 = 0; 2 = 5")
+        else:
+            f.clear("planned_times")
         f.moment("entry", self.columns, "Time 0" if self.shape == "people" else "The first visit")
         label = "Stop of the interval" if intervals else "End of follow-up"
         if not f.one("end_time", self.columns, "None (no outcome)", label=label):
@@ -139,6 +146,10 @@ class Form:
             "cohort, choose them below.",
         )
         f.require(unit or not timed, "Say what unit the times are in: the file does not show it.")
+
+    def _numbers_visits(self) -> bool:
+        heading = self.visits.find(self.fields["visit_time"] or "")
+        return heading is not None and len(self.visits.head(5000).distinct(heading)[1]) <= 31
 
     def _predictors(self) -> None:
         f = self.fields

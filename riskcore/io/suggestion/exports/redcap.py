@@ -56,7 +56,7 @@ def _times_of_events(sketch: Sketch, event: Profile) -> None:
     }
     values = np.array([times.get(name, np.nan) for name in names])[event.column.distinct[0]]
     sketch.time = replace(event, kind="number", values=values)
-    sketch.roles |= {"visit_time": event.name, "visit_unit": unit, "recode": times}
+    sketch.roles |= {"visit_time": event.name, "visit_unit": unit, "planned_times": times}
     sketch.roles["missing"] = [name for name in names if name and name not in times]
 
 
