@@ -330,3 +330,10 @@ def test_other_deaths_compete_with_one_cause():
     assert_array_equal(
         as_suggested(files, {"end_time": "'dead' is 1, at 'days'"}).cohort.status, DIED
     )
+
+
+@pytest.mark.parametrize("first", ["X", "id"])
+def test_a_number_for_each_row_is_not_the_person(first):
+    rows = VISITS.merge(PEOPLE.assign(futime=DAYS, dead=DIED)).assign(day=SEEN.values)
+    rows = rows[["day", "key", "futime", "dead", "sbp"]].rename_axis(first).reset_index()
+    assert_allclose(as_suggested(as_files(a_csv=rows)).cohort.end * 365.25, DAYS)

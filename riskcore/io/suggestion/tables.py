@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from riskcore.core.arrays import Ints
 from riskcore.io import headings
+from riskcore.io.checks import correlation
 from riskcore.io.column import MISSING, Column
 from riskcore.io.datafile import Tables
 from riskcore.io.spec import CohortSpec
@@ -130,6 +131,31 @@ def _link(other: Keyed, main: Keyed) -> tuple[Keyed, Keyed] | None:
 
 
 def id_column(table: Table) -> str | None:
+    """The likeliest by its heading, unless that only numbers the rows of people with several."""
+    likeliest, head = _likeliest_id(table), table.head(5000)
+    if likeliest and len(head.distinct(likeliest)[1]) < len(head):
+        return likeliest
+    names = unique_columns(head)[:100]
+    timely = f"{headings.AGE}|{headings.TIME}|{headings.END}|{headings.ENDPOINT}"
+    ends = [n for n in names if headings.says(n, f"{headings.END}|{headings.PLAIN_END}")][:10]
+    others = (name for name in names if not headings.says(name, timely))
+    found = [name for name in others if any(_has_one(head, name, end) for end in ends)]
+    return min(found, key=lambda n: not headings.says(n, "|".join(headings.ID)), default=likeliest)
+
+
+def _has_one(table: Table, name: str, end: str) -> bool:
+    """Whether a column's values are each on a few rows, which agree on one of many ends."""
+    (index, ids), (theirs, ends) = table.distinct(name), table.distinct(end)
+    if not 1.2 * len(ids) < len(table) or not 10 < len(ends) <= len(ids):
+        return False
+    if len(np.unique(index.astype(np.int64) << 32 | theirs)) > len(ids):
+        return False
+    # The end in another unit agrees with it too, but also rises with it.
+    one, other = (read_roughly(Column(table, n, CohortSpec()), "day_first") for n in (name, end))
+    return bool(one and other and abs(correlation(one[1], other[1])) < 0.9)
+
+
+def _likeliest_id(table: Table) -> str | None:
     names = unique_columns(table)
     *plain, loose = headings.ID
     for pattern in plain:
