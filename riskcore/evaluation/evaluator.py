@@ -126,6 +126,8 @@ class LandmarkEvaluator:
                 try:
                     if (before := group[0].before) not in wholes:
                         wholes[before] = self._learner.fit(thinned, self.weight, before, None)
+                        if self.fold is None:
+                            wholes[before] = wholes[before].alone()
                     for split in group:
                         whole = Part(split, wholes[before], thinned, scored)
                         yield (part := self._part(whole, schedule, dealing.fold))
@@ -143,9 +145,9 @@ class LandmarkEvaluator:
             kept.clear()
         elif self.fold is not None:
             unfolded = self._risks([Part(self._everyone, wholes[np.inf], thinned, scored)])
-        measured = _measurements(thinned)
+        measured, fits = _measurements(thinned), {t: own.alone() for t, own in wholes.items()}
         why, noted = (tuple(dict.fromkeys(texts)) for texts in (problems, remarks))
-        return Prediction(first, measured, why, repeated, unfolded, noted, kept, wholes)
+        return Prediction(first, measured, why, repeated, unfolded, noted, kept, fits)
 
     def dealt(
         self, predictions: Sequence[Prediction]
@@ -202,7 +204,7 @@ class LandmarkEvaluator:
         weight = split.training(self.weight, fold)
         if schedule.rule:
             thinned = schedule.learned(self.cohort, weight).apply(self.cohort)
-        fitted = self._learner.fit(thinned, weight, split.before, whole.fitted)
+        fitted = self._learner.fit(thinned, weight, split.before, whole.fitted).alone()
         return Part(split, fitted, thinned, thinned)
 
     def _risks(self, parts: Iterable[Part]) -> Risks:

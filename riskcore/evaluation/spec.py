@@ -20,6 +20,7 @@ from riskcore.schedules.waves import held_at
 Validation = Literal["cross_validation", "fresh", "temporal", "apparent"]
 MOST_REPEATS = 20
 _REPEATED_EVENTS, _REPEATED_PEOPLE = 2500, 100_000  # summed over the repeats
+_MANY_PEOPLE = 100_000
 _ROUND = (1, 2, 3, 5, 10, 20)
 
 
@@ -120,9 +121,16 @@ class EvaluationSpec(Spec, frozen=True):
         return self.horizon or max((r for r in _ROUND if r <= span / 2.9), default=span / 3) / unit
 
     def resolved(
-        self, follow_up: float, validation: Validation, visits: Iterable[float] = ()
+        self,
+        follow_up: float,
+        validation: Validation,
+        visits: Iterable[float] = (),
+        people: int = 0,
     ) -> "Evaluation":
-        """For a cohort that is followed for this long, and may be measured at these times."""
+        """For a cohort that is followed for this long, and may be measured at these times.
+
+        Each landmark has a row for everyone, so a real cohort of many `people` gets fewer.
+        """
         horizon, validation = self.horizon_for(follow_up), self.validation or validation
         first, last = horizon if validation == "temporal" else 0.0, round(follow_up - horizon, 9)
         if last < first - SAME_TIME and not (self.typed_landmarks or self.window):
@@ -131,7 +139,8 @@ class EvaluationSpec(Spec, frozen=True):
                 f"{duration(follow_up)}. Choose a shorter horizon, or check the time unit."
             )
         window = self.window or (first, max(last, first))
-        return self.over(window, horizon, validation, visits, (window[1] - window[0]) / PIECES)
+        pieces = PIECES if people <= _MANY_PEOPLE else PIECES / 2
+        return self.over(window, horizon, validation, visits, (window[1] - window[0]) / pieces)
 
     def over(
         self,
@@ -173,7 +182,8 @@ class EvaluationSpec(Spec, frozen=True):
             own |= {"landmarks": tuple(done[:MAX_LANDMARKS]) or None}
         typed = self.narrowed(EvaluationSpec, landmarks=self.typed_landmarks)
         visits = held_at(cohort)[attended]
-        return typed.model_copy(update=own).resolved(followed, "cross_validation", visits)
+        typed = typed.model_copy(update=own)
+        return typed.resolved(followed, "cross_validation", visits, len(cohort))
 
 
 class Evaluation(EvaluationSpec, frozen=True):

@@ -87,6 +87,7 @@ def run_study(plan: Plan, rng: Generator) -> Outcome:
         coefficients += coefficient_rows(evaluator, schedule.name, prediction, with_se=False)
         predictions.append(prediction.light())
         remarks.update(prediction.remarks)
+        del prediction  # or its matrices would stay while the next are built
 
     ceiling = np.full(len(evaluator.at_landmarks), np.nan)
     for at, now in enumerate(evaluator.at_landmarks if spec.ceiling else ()):

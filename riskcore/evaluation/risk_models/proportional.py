@@ -34,6 +34,9 @@ class Screened(HazardFit):
     screen: Screen
     trainers: WeakValueDictionary[tuple[Extra, ...], Trainer]
 
+    def alone(self) -> HazardFit:
+        return HazardFit(self.trainer, self.fit, self.horizon)
+
 
 class ProportionalHazards(RiskModel):
     shapes: ClassVar[tuple[str, ...]] = ("auto", "linear", "restricted_cubic", "pspline")

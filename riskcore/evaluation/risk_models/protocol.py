@@ -48,6 +48,10 @@ class Fitted(Protocol):
         """Sentences on anything that the fit had to fall back on, for the notes and methods."""
         return []
 
+    def alone(self) -> "Fitted":
+        """Without what it holds only for fits that are `like` it."""
+        return self
+
 
 class RiskModel(Protocol):
     """Made once per cohort as `cls(spec, task)`, which may refuse with a SpecError."""
