@@ -100,10 +100,11 @@ def suggest(paths: list[Path], answers: Mapping[str, str]) -> tuple[str, list[st
 
 
 def save(result: "Result[Any]", out: str | os.PathLike[str], *, study: Path | None = None) -> None:
-    """Write the tables, summary, study file and report into the folder `out`.
+    """Write the tables, summary, study file and report into `out`, in place of an earlier run.
 
     `study` is the file that was run, if any: its cohort's paths are relative to it.
     """
+    from riskcore.analyses.folder import replace_run
     from riskcore.analyses.outputs import outputs
 
     out = Path(out)
@@ -121,14 +122,8 @@ def save(result: "Result[Any]", out: str | os.PathLike[str], *, study: Path | No
             moved["more_files"] = tuple(map(from_out, more))
         spec = result.spec.model_copy(update={"cohort": source.model_copy(update=moved)})
         result = replace(result, spec=spec)
-    files = {out / name: content for name, content in outputs(result).items()}
     inputs = {path.resolve() for path in (study, *data.values(), *more) if path}
-    for path, content in files.items():
-        if path.resolve() in inputs and path.read_bytes() != content:
-            raise RiskcoreError(
-                f"The results would overwrite '{path}', which this study reads. "
-                "Choose another folder for them."
-            )
-    out.mkdir(parents=True, exist_ok=True)
-    for path, content in files.items():
-        path.write_bytes(content)
+    files = outputs(result)
+    if getattr(result.spec, "saved_model", None):  # perhaps the very model that was validated
+        inputs.add((out / "model.json").resolve())
+    replace_run(out, files, inputs)

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from riskcore.analyses import TITLES, study_text
+from riskcore.analyses.folder import SUMMARY, WORKBOOK
 from riskcore.core.result import Result
 from riskcore.report.document import document_html, versions
 from riskcore.report.sheets import csv_text, workbook
@@ -21,12 +22,12 @@ def outputs(result: Result[Any]) -> dict[str, bytes]:
     texts = {
         "report.html": report_html(result),
         "study.toml": study_text(result.spec),
-        "summary.json": summary_json(result),
         **{f"{name}.csv": csv_text(table) for name, table in result.tables.items()},
         **(own(result) if own else {}),
     }
+    texts[SUMMARY] = summary_json(result, sorted([*texts, SUMMARY, WORKBOOK]))
     files = {name: text.encode() for name, text in texts.items()}
-    return files | {"tables.xlsx": result_workbook(result)}
+    return files | {WORKBOOK: result_workbook(result)}
 
 
 def report_html(result: Result[Any]) -> str:
@@ -53,7 +54,7 @@ def archive(result: Result[Any]) -> bytes:
     return content.getvalue()
 
 
-def summary_json(result: Result[Any]) -> str:
+def summary_json(result: Result[Any], files: list[str]) -> str:
     summary = {
         "format_version": 1,
         "analysis": result.spec.analysis,
@@ -65,6 +66,7 @@ def summary_json(result: Result[Any]) -> str:
         "seed": result.spec.seed,
         "data_sha256": result.data_sha256,
         "versions": versions(),
+        "files": files,
     }
     # NumPy's numbers become plain ones, and NaN, which JSON lacks, becomes null.
     loose = json.dumps(summary, default=lambda value: value.tolist())
