@@ -1,5 +1,6 @@
 """Which people share a censoring curve, and where follow-up is cut."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -50,3 +51,10 @@ def test_ordinary_predictors_get_no_censoring_curves_of_their_own():
     assert ends_differ_by(replace(cohort, end=80 - cohort.age, status=0 * cohort.status)) == (
         "age",
     )
+
+
+def test_a_band_of_ages_is_named_without_anybodys_exact_age():
+    cohort = toy_cohort(2000, 1)
+    closed = replace(cohort, end=80 - cohort.age, status=0 * cohort.status, ends_differ_by=("age",))
+    names = Censoring.of(closed).names
+    assert len(names) > 2 and all(re.fullmatch(r"'age = \d\d to \d\d'", name) for name in names)

@@ -5,7 +5,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 
-from riskcore.report.sheets import csv_text, workbook
+from riskcore.report.sheets import chart_csv_text, csv_text, workbook
 
 FORMULAS = ["=1+1", "+1", "-x", "@SUM(1)", "\t=1", "\r=1", "  =1", "＝1"]
 TEXT = ["a,=1", 'say "x"', "a\r=1", "a\n=1", "{=1+1}", "http://example.invalid", "001"]
@@ -29,3 +29,12 @@ def test_workbook_holds_text_as_text_and_numbers_as_numbers():
     assert not [cell for cell in cells if cell.data_type == "f" or cell.hyperlink]
     assert [cell.value for cell in book["metrics"][2]] == ["=1+1", "=1+1", -0.5, None, True]
     assert [cell.value for cell in book["metrics"]["A"]][-3:] == TEXT[-3:]
+
+
+def test_a_downloaded_table_has_numbers_as_numbers_and_times_with_their_unit():
+    table = pd.DataFrame(
+        {"landmark": 0.25, "Gain": ["-2.3", "-1,200", "-4%", "-1+1", "-1 (-2 to 0)"]}
+    )
+    header, *rows = csv.reader(io.StringIO(chart_csv_text(table)))
+    assert header == ["landmark_years", "Gain"]
+    assert [row[1] for row in rows] == ["-2.3", "-1,200", "-4%", "'-1+1", "'-1 (-2 to 0)"]

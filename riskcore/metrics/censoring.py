@@ -95,7 +95,10 @@ def _name(cohort: Cohort, people: Ints) -> str:
     for name in cohort.ends_differ_by:
         values, levels = _column(cohort, name)[people], cohort.levels.get(name)
         low, high = values.min(), values.max()
-        shown = f"{low:g}" if low == high else f"{low:.4g} to {high:.4g}"
+        if not _has_few_values(cohort, name):  # an exact end would be some person's
+            step = 10 ** np.floor(np.log10(np.nanstd(_column(cohort, name)) / 3))
+            low, high = np.floor(low / step) * step, np.ceil(high / step) * step
+        shown = f"{low:g}" if low == high else f"{low:g} to {high:g}"
         shown = "unknown" if np.isnan(low) else levels[int(low)] if levels else shown
         parts.append(f"{name} = {shown}")
     return f"'{', '.join(parts)}'"

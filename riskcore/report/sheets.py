@@ -1,11 +1,15 @@
 """Tables for a spreadsheet, in which the user's text can never become a formula."""
 
 import io
+import re
 from collections.abc import Mapping
 
 import pandas as pd
 
 FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+_NEGATIVE = re.compile(r"-[0-9][0-9,]*(\.[0-9]+)?(e[+-]?[0-9]+)?%?")  # a number, and no formula
+# Columns that are in years, whatever a chart's axis shows
+TIMES = ("landmark", "time", "wave", "gap", "earlier", "later", "used_from", "used_to")
 
 
 def csv_text(table: pd.DataFrame) -> str:
@@ -14,6 +18,11 @@ def csv_text(table: pd.DataFrame) -> str:
         if not pd.api.types.is_numeric_dtype(dtype) or pd.api.types.is_bool_dtype(dtype):
             safe.isetitem(position, table.iloc[:, position].astype(object).map(_as_text))
     return safe.to_csv(index=False, lineterminator="\r\n")
+
+
+def chart_csv_text(table: pd.DataFrame) -> str:
+    """For a table that travels without the manual."""
+    return csv_text(table.rename(columns={name: f"{name}_years" for name in TIMES}))
 
 
 def workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
@@ -38,8 +47,10 @@ def workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
 def _as_text(cell: object) -> object:
     if isinstance(cell, bool):
         return str(cell).lower()
-    if isinstance(cell, str) and (
-        cell.lstrip().startswith(FORMULA_STARTS) or cell[:1] in ("\t", "\r")
+    if (
+        isinstance(cell, str)
+        and not _NEGATIVE.fullmatch(cell)
+        and (cell.lstrip().startswith(FORMULA_STARTS) or cell[:1] in ("\t", "\r"))
     ):
         return "'" + cell
     return cell

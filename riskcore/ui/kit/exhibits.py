@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from riskcore.report.exhibit import Exhibit
-from riskcore.report.sheets import csv_text
+from riskcore.report.sheets import chart_csv_text
 from riskcore.ui.kit import session
 from riskcore.ui.kit.text import plain
 
@@ -54,7 +54,7 @@ def show(exhibit: Exhibit, **chart: Any) -> Any:
             if exhibit.table is not None:
                 st.download_button(
                     "Download table",
-                    partial(csv_text, exhibit.table),
+                    partial(chart_csv_text, exhibit.table),
                     f"{exhibit.name}.csv",
                     "text/csv",
                     key=f"{key}-table",
