@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_info
 
 from riskcore.errors import FitError, RiskcoreError
 from riskcore.models import fit_cox
-from riskcore.runtime import pool, replicates, workers
+from riskcore.runtime import cluster, pool, replicates, workers
 from riskcore.runtime.replicates import in_parallel, replicate
 from tests.servers import ROOT, eventually, free_port, serving
 
@@ -252,7 +252,13 @@ def test_a_dask_cluster_gives_the_same_numbers_though_a_worker_is_killed(
         options = ["worker", address, "--no-nanny", "--nthreads", "1", "--worker-port"]
         doomed, spared = (dask(*options, port=free_port()).process for _ in range(2))
         new_pools.setenv("RISKCORE_DASK_SCHEDULER", address)
-        client = pool.shared(False)._run.__self__._client
+        joined = pool.shared(False)._run.__self__
+        joined._client.close()  # as after an outage
+        assert len(draws(1)) == 1
+        client = joined._client
+        with pytest.MonkeyPatch.context() as changed, pytest.raises(RiskcoreError, match="another"):
+            changed.setattr(cluster, "fingerprint", lambda: "of other code")
+            draws(1)
         client.wait_for_workers(2, timeout=PATIENCE)
         found, killed_at = [], None
         for batch in replicate(signed_draw, 400, 7):
@@ -265,7 +271,7 @@ def test_a_dask_cluster_gives_the_same_numbers_though_a_worker_is_killed(
         assert set(in_parallel(lambda _: os.getpid(), range(4), confidential=True)) == {os.getpid()}
 
         spared.kill()
-        new_pools.setattr(workers, "CLUSTER_PATIENCE", 0.5)
+        new_pools.setattr(cluster, "PATIENCE", 0.5)
         with pytest.raises(RiskcoreError, match="has no workers"):
             draws(1)
         client.close()

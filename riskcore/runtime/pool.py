@@ -11,12 +11,13 @@ from queue import PriorityQueue
 from typing import Any, TypeVar
 
 from riskcore.runtime import workers
+from riskcore.runtime.cluster import Cluster
 
 T = TypeVar("T")
 
 HEAD_START = 1.0  # seconds of queue that a first batch may jump; more could starve a long run
 
-_lock = threading.Lock()
+_locks = {kind: threading.Lock() for kind in (False, True)}  # a cluster may be slow to answer
 _pools: dict[bool, "Pool"] = {}
 _here = threading.local()  # `turn`: the event that ends this thread's, while it has one
 
@@ -67,7 +68,7 @@ class Pool:
 
 def shared(confidential: bool) -> Pool:
     """Threads of this process for cohort data; processes or a cluster for simulations."""
-    with _lock:
+    with _locks[confidential]:
         if confidential not in _pools:
             _pools[confidential] = _start(confidential)
         return _pools[confidential]
@@ -115,6 +116,6 @@ def _start(confidential: bool) -> Pool:
     if confidential:
         return Pool(workers.cores(), workers.work)
     if address := os.environ.get("RISKCORE_DASK_SCHEDULER"):
-        cluster = workers.Cluster(address)
+        cluster = Cluster(address)
         return Pool(cluster.size, cluster.run)
     return Pool(workers.cores(), workers.in_process)

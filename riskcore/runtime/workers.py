@@ -1,4 +1,4 @@
-"""Where a job runs: in this thread, in a worker process, or on the operator's Dask cluster."""
+"""Where a job runs: in this thread, or in a worker process."""
 
 import atexit
 import ctypes
@@ -12,13 +12,11 @@ from concurrent.futures import BrokenExecutor, CancelledError, wait
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from riskcore import __version__
 from riskcore.errors import RiskcoreError
 
 T = TypeVar("T")
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-CLUSTER_PATIENCE = 30  # seconds
 POLL = 0.02  # seconds between two looks at whether work is still wanted
 LARGE_JOB = 0.5  # seconds of CPU; a shorter job leaves little memory behind
 
@@ -132,52 +130,3 @@ def _follow(parent: int, abandoned: threading.Event) -> None:
         os.nice(5)  # drawing a page comes before sharpening it
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
-
-
-class Cluster:
-    """Dask runs a lost worker's jobs again elsewhere, and their seeds give the same numbers."""
-
-    def __init__(self, address: str) -> None:
-        try:
-            from distributed import Client
-        except ImportError:
-            raise RiskcoreError(
-                "RISKCORE_DASK_SCHEDULER is set, but Dask is not installed. "
-                "Install riskcore with its 'cluster' extra, or unset the variable."
-            ) from None
-        try:
-            self._client = Client(address, timeout=CLUSTER_PATIENCE, set_as_default=False)
-            self._client.wait_for_workers(1, timeout=CLUSTER_PATIENCE)
-        except (OSError, ValueError):
-            raise _no_cluster() from None
-        self.size = 2 * sum(self._client.nthreads().values())  # one at work, one on its way
-
-    def run(self, job: Callable[[], T]) -> T:
-        from distributed import KilledWorker
-
-        try:
-            future = self._client.submit(_work_if_same, __version__, job, pure=False)
-            while True:
-                try:
-                    return future.result(timeout=CLUSTER_PATIENCE)
-                except TimeoutError:
-                    if not self._client.nthreads():
-                        raise
-        except (CancelledError, KilledWorker, OSError):
-            raise _no_cluster() from None
-
-
-def _work_if_same(version: str, job: Callable[[], T]) -> T:
-    if version != __version__:
-        raise RiskcoreError(
-            f"A Dask worker has riskcore {__version__}, not {version}, and could give other "
-            "numbers. Install the same version on every worker."
-        )
-    return work(job)
-
-
-def _no_cluster() -> RiskcoreError:
-    return RiskcoreError(
-        "The Dask cluster in RISKCORE_DASK_SCHEDULER does not answer or has no workers. "
-        "Start it, or unset the variable to use this computer's cores."
-    )
