@@ -134,7 +134,7 @@ def warm() -> None:
     """Compile the numerical kernels now, so that no user waits for it."""
     from riskcore.warm import compile_kernels
 
-    compile_kernels()
+    compile_kernels(lambda text: print(text, flush=True))
 
 
 def health() -> None:

@@ -1,5 +1,6 @@
 """Pay for imports and compiling before a user asks."""
 
+from collections.abc import Callable
 from concurrent.futures import wait
 from functools import partial
 from itertools import dropwhile, islice
@@ -13,9 +14,11 @@ EXAMPLES = HOME / "examples"
 STEPS = 3  # a first result may be a sketch, which needs fewer kernels than the rest
 
 
-def compile_kernels() -> None:
+def compile_kernels(say: Callable[[str], None] = lambda _: None) -> None:
     """Run the start of each example, in this thread. numba keeps what it compiles on disk."""
-    for study in sorted(EXAMPLES.glob("*.toml")):
+    studies = sorted(EXAMPLES.glob("*.toml"))
+    for number, study in enumerate(studies, start=1):
+        say(f"Compiling, which is slow only the first time: {number} of {len(studies)}")
         workers.work(partial(begin, study))
 
 

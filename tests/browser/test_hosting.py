@@ -3,14 +3,22 @@
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
+import time
+import uuid
+from pathlib import Path
 from urllib.request import urlopen
 
 import psutil
 import pytest
+import streamlit
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
-from riskcore.ui.server.sign_in import allowed
+from riskcore.ui.server.settings import _with_headers
+from riskcore.ui.server.sign_in import allowed, signed_in
+from riskcore.ui.server.upload_guard import MOST_FILES
 from tests.browser.tab import PATIENCE
 from tests.servers import FRUGAL, ROOT, dashboard, free_port, require, serving
 
@@ -42,8 +50,10 @@ def hosted(browser, tmp_path_factory):
     }
     nginx = [require("nginx"), "-c", folder / "nginx.conf", "-e", "stderr"]
     mock = [sys.executable, "-m", "oidc_provider_mock", "--port", provider]
+    groups = [str(uuid.uuid5(uuid.NAMESPACE_DNS, str(group))) for group in range(40)]
     for email in (ANN, BOB):
-        mock += ["--user-claims", json.dumps({"sub": email, "email": email})]
+        claims = {"sub": email, "email": email, "email_verified": True, "groups": groups}
+        mock += ["--user-claims", json.dumps(claims)]
     with (
         serving(nginx, front, folder / "nginx.log"),
         serving(mock, provider, folder / "provider.log"),
@@ -94,6 +104,33 @@ def test_a_listed_user_works_under_the_sub_path_and_signs_out(hosted, new_tab):
     assert is_shut_out(back_from_provider(tab.open("cohort")))
 
 
+def upload_statuses(tab, email, count):
+    """Of files sent for a tab's session, as its upload boxes would send them."""
+    if email:
+        sign_in(tab, email)
+    frames = []
+    tab.page.on("websocket", lambda socket: socket.on("framereceived", lambda f: frames.append(f)))
+    tab.open("cohort")
+    hellos = (ForwardMsg.FromString(frame).new_session.initialize for frame in frames)
+    session = next(hello.session_id for hello in hellos if hello.session_id)
+    token = next(c["value"] for c in tab.page.context.cookies() if c["name"] == "_streamlit_xsrf")
+    file = {"file": {"name": "a.csv", "mimeType": "text/csv", "buffer": b"a,b"}}
+    return [
+        tab.page.request.put(
+            f"{tab.url}/_stcore/upload_file/{session}/{index}",
+            multipart=file,
+            headers={"X-Xsrftoken": token},
+        ).status
+        for index in range(count)
+    ]
+
+
+def test_only_listed_users_may_upload_and_not_without_end(hosted, new_tab):
+    for email in (None, BOB):
+        assert upload_statuses(new_tab(hosted[0]), email, 1) == [403]
+    assert upload_statuses(new_tab(hosted[0]), ANN, MOST_FILES + 1) == [204] * MOST_FILES + [413]
+
+
 def test_the_health_check_follows_the_sub_path(hosted):
     def health(port):
         env = os.environ | hosted[2] | {"STREAMLIT_SERVER_PORT": str(port)}
@@ -105,7 +142,7 @@ def test_the_health_check_follows_the_sub_path(hosted):
 
 def test_by_default_the_server_is_on_loopback_and_sets_a_policy(hosted):
     sockets = psutil.Process(hosted[1].process.pid).net_connections()
-    assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
+    assert {own.laddr.ip for own in sockets} == {"127.0.0.1"}
     with urlopen(f"{hosted[0]}/") as response:
         assert response.headers["Content-Security-Policy"].startswith("default-src 'self'")
 
@@ -134,4 +171,47 @@ def test_half_a_sign_in_setup_stops_the_server():
     ],
 )
 def test_the_allow_list(claims, admitted):
-    assert allowed(claims, f"{ANN}, @example.com") is admitted
+    assert allowed({"email_verified": True} | claims, f"{ANN}, @example.com") is admitted
+
+
+def test_an_address_that_is_not_marked_as_verified_counts_only_if_the_operator_says(monkeypatch):
+    assert not allowed({"email": ANN}, ANN)
+    monkeypatch.setenv("RISKCORE_OIDC_TRUST_EMAIL", "1")
+    assert allowed({"email": ANN}, ANN)
+    assert not allowed({"email": ANN, "email_verified": False}, ANN)
+
+
+@pytest.mark.parametrize(
+    ("hours", "age", "holds"), [("", 0.9, True), ("", 1.1, False), ("8", 7, True), ("8", 9, False)]
+)
+def test_a_sign_in_ends_when_the_provider_or_the_operator_says(monkeypatch, hours, age, holds):
+    monkeypatch.setenv("RISKCORE_OIDC_HOURS", hours)
+    issued = time.time() - 3600 * age
+    assert signed_in({"is_logged_in": True, "iat": issued, "exp": issued + 3600}) is holds
+
+
+@pytest.mark.parametrize(("scheme", "flag"), [("https", b"; Secure"), ("http", b"")])
+def test_cookies_stay_on_tls_where_there_is_tls(monkeypatch, scheme, flag):
+    async def app(scope, receive, send):
+        await send({"type": "http.response.start", "headers": [(b"set-cookie", b"a=1")]})
+
+    async def send(message):
+        sent.update(message["headers"])
+
+    monkeypatch.setenv("RISKCORE_OIDC_REDIRECT_URI", f"{scheme}://stats.example.org/oauth2callback")
+    sent = {}
+    with pytest.raises(StopIteration):  # it never waits, so it needs no event loop
+        _with_headers(app)({}, None, send).send(None)
+    assert sent[b"set-cookie"] == b"a=1" + flag
+
+
+def test_a_server_that_is_told_to_stop_does_so_though_a_client_stalls(tmp_path):
+    static = Path(streamlit.__file__).parent / "static"
+    largest = max(static.rglob("*.js"), key=lambda path: path.stat().st_size).relative_to(static)
+    with dashboard(tmp_path / "log", FRUGAL) as server, socket.socket() as client:
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        client.connect(("127.0.0.1", server.port))
+        client.sendall(f"GET /{largest} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode() * 5)
+        assert client.recv(12) == b"HTTP/1.1 200"
+        server.process.terminate()
+        assert server.process.wait(60) is not None

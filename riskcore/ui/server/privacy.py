@@ -24,6 +24,17 @@ SWEEP_SECONDS = 5.0
 RELEASE_SECONDS = 30.0  # collecting garbage holds up every page for a moment
 
 
+def claims_of(session_id: str) -> dict[str, Any]:
+    """What the sign-in provider said about whoever has this tab open."""
+    info = runtime.get_instance()._session_mgr.get_active_session_info(session_id)
+    return dict(info.session._user_info) if info else {}
+
+
+def upload_sizes(session_id: str) -> list[int]:
+    manager: Any = runtime.get_instance().uploaded_file_mgr
+    return [len(file.data) for file in [*manager.file_storage.get(session_id, {}).values()]]
+
+
 def protect() -> None:
     """Change the defaults that would let data out. Once, when the server starts."""
     MultiPartParser.spool_max_size = 0  # never spill an upload to a temporary file

@@ -3,8 +3,10 @@
 import asyncio
 import gc
 import os
+import signal
 import subprocess
 import sys
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -17,9 +19,10 @@ from threadpoolctl import threadpool_limits
 from riskcore import warm
 from riskcore.errors import RiskcoreError
 from riskcore.runtime.workers import ONE_THREAD, stop_processes
-from riskcore.ui.server import privacy, sign_in
+from riskcore.ui.server import privacy, sign_in, upload_guard
 from riskcore.ui.server.frame import show_error
 
+STOP_SECONDS = 8.0  # Docker kills after ten
 HEADERS = {
     "Content-Security-Policy": "default-src 'self' data: blob: 'unsafe-inline'; "
     "script-src 'self' 'unsafe-inline'; object-src 'none'; base-uri 'self'; "
@@ -39,7 +42,7 @@ def settings() -> dict[str, Any]:
     return {
         "secrets": secrets,
         "lifespan": _lifespan,
-        "middleware": [Middleware(_with_headers)],
+        "middleware": [Middleware(_with_headers), Middleware(upload_guard.guarded)],
         "on_script_error": show_error,
     }
 
@@ -47,6 +50,7 @@ def settings() -> dict[str, Any]:
 @asynccontextmanager
 async def _lifespan(app: object) -> AsyncIterator[None]:
     privacy.protect()
+    _stop_in_time()
     os.environ.update(ONE_THREAD)  # the pool decides how many cores are busy, not BLAS
     threadpool_limits(1)
     gc.freeze()  # the libraries stay for good, so no sweep need look through them
@@ -56,6 +60,21 @@ async def _lifespan(app: object) -> AsyncIterator[None]:
         task.cancel()
     await asyncio.wait(tasks)
     stop_processes()
+
+
+def _stop_in_time() -> None:
+    """Asked to stop, uvicorn waits without end for a stalled client or a stuck clean-up."""
+    gracefully = signal.getsignal(signal.SIGTERM)
+
+    def stop(number: int, frame: Any) -> None:
+        deadline = threading.Timer(STOP_SECONDS, os._exit, [128 + number])
+        deadline.daemon = True
+        deadline.start()
+        assert callable(gracefully)
+        gracefully(number, frame)
+
+    if callable(gracefully) and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, stop)
 
 
 async def _warm_up() -> None:
@@ -75,6 +94,12 @@ async def _warm_up() -> None:
         compiler.terminate()
 
 
+def _secure(header: tuple[bytes, bytes]) -> tuple[bytes, bytes]:
+    name, value = header
+    lacks = name == b"set-cookie" and b"; secure" not in value.lower()
+    return name, value + b"; Secure" * lacks
+
+
 def _with_headers(app: ASGIApp) -> ASGIApp:
     async def respond(scope: Scope, receive: Receive, send: Send) -> None:
         async def add_headers(message: Message) -> None:
@@ -83,6 +108,8 @@ def _with_headers(app: ASGIApp) -> ASGIApp:
                 headers.update(HEADERS)
                 if "content-disposition" in headers:  # no proxy may keep a download
                     headers["Cache-Control"] = "no-store"
+                if sign_in.over_tls():
+                    message["headers"] = [*map(_secure, headers.raw)]
             await send(message)
 
         await app(scope, receive, add_headers)
