@@ -99,7 +99,7 @@ def report(rows):
             share(f"  {size}", covered[rows[f"from_{name}"].notna() & among])
 
 
-def main(first="10000", worlds="400", csv=None):
+def main(first="20000", worlds="400", csv=None):
     rows = []
     with threadpool_limits(1):
         for seed in range(int(first), int(first) + int(worlds)):

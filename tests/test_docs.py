@@ -45,6 +45,7 @@ RUN_ELSEWHERE = {
 # These need Docker, a cluster or an installation; each rests on this text in this file.
 # Nor are `make` and `python -m` run: their target or module must exist.
 NEVER_RUN = {
+    "uv tool run": ("pyproject.toml", 'riskcore = "riskcore.cli:main"'),
     "docker compose": ("compose.yaml", "build"),
     "docker build": ("Dockerfile", "FROM"),
     "docker run": ("Dockerfile", "EXPOSE"),

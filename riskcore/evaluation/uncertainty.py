@@ -84,13 +84,14 @@ def _covariances(
     """Of `values` [schedule, landmark]: at each landmark, and averaged over each period.
 
     A model that by chance learned nothing from a visit gives both no gain and no influence. So
-    the variance due to the fits is added, by the grouped jackknife over K folds:
+    the variance due to the fits is added, by the grouped jackknife over K folds. It is of the
+    second order, which a jackknife counts twice:
 
-        Var = sum IF_i^2 + (K - 1) sum (IF_i - IF_i under the fit to everyone)^2
+        Var = sum IF_i^2 + (K - 1) / 2 sum (IF_i - IF_i under the fit to everyone)^2
     """
     count, known = len(values), np.isfinite(values)
     jackknifed = min(len(dealt), _JACKKNIFED) * any(unfolded)
-    factor = np.sqrt((evaluator.evaluation.folds - 1) / max(jackknifed, 1))
+    factor = np.sqrt((evaluator.evaluation.folds - 1) / 2 / max(jackknifed, 1))
     each = np.full((values.shape[1], count, count), np.nan)
     summed = np.zeros((len(periods), 1 + jackknifed, count, len(evaluator.scored)))
 
