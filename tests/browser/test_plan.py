@@ -113,3 +113,8 @@ def test_a_horizon_of_my_own_outlasts_a_new_follow_up(tab):
     horizon = tab.widget("stSlider", "Horizon").get_by_role("slider")
     expect(horizon).to_have_attribute("max", "13.5", timeout=PATIENCE)
     expect(horizon).to_have_value("4.5")  # the usual one is now 3
+
+
+def test_quick_moves_of_follow_up_leave_the_horizon_automatic(tab):
+    open_quick(tab).click("Age, risk and follow-up").slide("Follow-up", -5)
+    assert "over years 0 to 7 " in tab.answer()

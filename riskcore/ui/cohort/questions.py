@@ -38,6 +38,7 @@ def ask_questions(draft: Draft, settings: dict[str, Any]) -> int:
 def _ask(draft: Draft, question: Question) -> None:
     if not question.answers:
         st.markdown(f"**{kit.plain(question.text)}**")
+        st.caption("Nothing here says. Add the file that does, or give it in the form below.")
         return
     labels = [answer.label for answer in question.answers]
     key = f"{draft.prefix}-question-{question.key}-{hash(tuple(labels))}"

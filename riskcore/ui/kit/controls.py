@@ -158,10 +158,9 @@ def _numeric(
     settings.setdefault("format", "%d" if whole else "%g")
     if start is None:
         settings["value"] = None  # may be left empty
-    elif isinstance(start, tuple | list):
-        settings["value"] = fit(low), fit(high)  # two handles
     elif widget == st.slider:
-        settings["value"] = fit(low)  # unused, but without it Streamlit copies the whole session
+        # New bounds make a new slider, which reports this default if its run is cut short.
+        settings["value"] = fit(held)
     return widget(**settings)
 
 
