@@ -11,6 +11,7 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import Locator, ViewportSize, sync_playwright
 
+from tests.browser import importing
 from tests.browser.importing import confirm
 from tests.browser.tab import Tab, launch
 from tests.servers import dashboard
@@ -35,7 +36,7 @@ def plan_within_a_budget(tab: Tab) -> None:
 
 def skip_an_examination(tab: Tab, framingham: Path) -> None:
     tab.open("cohort").upload(framingham, label="Data file")
-    print(confirm(tab).answer())
+    print(confirm(importing.answer(tab, "'DEATH' is 1, at 'TIMEDTH'")).answer())
     # The rest of this page shows single people, so it stays out of the pictures.
     picture(tab, "cohort-waves", *exhibit(tab, "Visit times and waves"))
 
