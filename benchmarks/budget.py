@@ -123,7 +123,7 @@ def accuracy(seeds: int = 3, draws: int = 40) -> Iterator[Row]:
         }
 
 
-def size(studies: int = 200) -> Iterator[Row]:
+def size(studies: int = 400) -> Iterator[Row]:
     for name in ("strong", "blood_pressure"):
         result = run(question(PRESETS[name].scenario, 3))
         space, row = Space.of(result.spec), result["cohort_size"].set_index("aim").loc["chance"]

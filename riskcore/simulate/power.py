@@ -31,7 +31,7 @@ from riskcore.simulate.scenario import Scenario
 
 MOST_EVENTS = 2000  # a larger study is simulated at this size, and its standard error scaled
 _ALL_EVENTS, _STUDIES = 12_000, (6, 40)  # over the studies that are simulated; fewest and most
-_USUAL_SD, _ITS_WEIGHT = 0.75, 6  # of z, to steady an estimate from few studies
+_USUAL_SD, _ITS_WEIGHT = 0.75, 30  # of z, to steady an estimate from few studies
 _FIRST_REPLICATE = 300_000  # beyond those of any other use
 _MOST_SLOPE = 0.5  # of the standard error on the gain
 _NONE = 1e-8  # a standard error of round-off

@@ -116,5 +116,5 @@ def test_a_horizon_of_my_own_outlasts_a_new_follow_up(tab):
 
 
 def test_quick_moves_of_follow_up_leave_the_horizon_automatic(tab):
-    open_quick(tab).click("Age, risk and follow-up").slide("Follow-up", -5)
-    assert "at any time in years 0 to 7." in tab.text()
+    tab.open().click("Age, risk and follow-up").slide("Follow-up", -5)
+    assert "over years 0 to 7 " in tab.answer()

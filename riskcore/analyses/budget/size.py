@@ -15,7 +15,7 @@ from riskcore.schedules.planned import Planned
 from riskcore.simulate.power import MOST_EVENTS, PlannedStudy, Spread
 from riskcore.simulate.scenario import MAX_PEOPLE
 
-GAIN_DRAWS = 24
+GAIN_DRAWS = 16
 ROUNDS = 4
 
 
@@ -78,11 +78,14 @@ def find_sizes(space: Space, design: Design) -> Generator[float, None, Sizes]:
         people = min(max(people, fewest), most)
         if any(0.75 < people / known < 1.33 for known in found):
             break
-        pair = [own._replace(people=people) for own in (space.baseline, design)]
-        board = Scoreboard(space, SIZE, people)
+        # The study's cross-validation will see the gain of models fitted to all folds but one.
+        fitted = max(round(people * (1 - 1 / space.spec.evaluation.folds)), 20)
+        pair = [own._replace(people=fitted) for own in (space.baseline, design)]
+        board = Scoreboard(space, SIZE, fitted)
         for _ in board.fill(pair, GAIN_DRAWS):
             yield step / ROUNDS
-        aucs, study = board.table(pair)[:, :, AUC], planned_study(space, pair[1])
+        aucs = board.table(pair)[:, :, AUC]
+        study = planned_study(space, design._replace(people=people))
         gain = (aucs - aucs[0]).mean(axis=1)
         for part, spread in study.spreads(gain, space.event_share, space.spec.seed):
             yield (step + part) / ROUNDS
