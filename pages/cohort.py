@@ -11,7 +11,7 @@ from riskcore.io.doubts import Fixable
 from riskcore.io.spec import without_keys
 from riskcore.ui import kit
 from riskcore.ui.cohort import preview as preview
-from riskcore.ui.cohort.desk import desk, offer_examples
+from riskcore.ui.cohort.desk import ask_for_lost_files, desk, offer_examples
 from riskcore.ui.cohort.form import Form
 from riskcore.ui.cohort.questions import ask_questions, confirm_doubts, offer_fix
 from riskcore.ui.cohort.upload import (
@@ -21,16 +21,22 @@ from riskcore.ui.cohort.upload import (
     show_waiting_study,
     uploaders,
 )
+from riskcore.ui.kit import session
+from riskcore.ui.server.store import store
 
 kit.start_page(
     "Your cohort",
-    "Bring your file as it is, or try an example. It stays in this server's memory, for this "
-    "browser tab only.",
+    "Bring your file as it is, or try an example. It stays in this server's memory, for you in "
+    f"this browser only, {store().promise()}.",
 )
 state = desk()
 with st.container(horizontal=True):
     offer_examples()
     open_roles()
+with st.container(horizontal=True, vertical_alignment="center"):
+    if state.awaited:
+        ask_for_lost_files()
+        st.button("Go on without it", on_click=state.give_up)
 uploaders()
 show_waiting_study()
 files = st.container(horizontal=True, vertical_alignment="center")
@@ -80,6 +86,7 @@ except ValidationError as error:
 if data is None:
     if state.source is draft and form.fields["sampling"] != "whole_cohort":
         state.loaded = state.source = None  # it must not go on passing for a whole cohort
+        session.current().save()
     offer_way_back()
     with headline:
         if trouble:

@@ -36,7 +36,7 @@ with form:
     spec = compare.settings(study, data)
 with st.expander("Change the schedules and prices", icon=":material/edit_calendar:"):
     spec = compare.schedules(spec, data.cohort)
-tabs = dict(zip(TOPICS, st.tabs(list(TOPICS), key="compare.tab", on_change="rerun"), strict=True))
+tabs = dict(zip(TOPICS, kit.tabs(list(TOPICS), "compare.tab"), strict=True))
 topic = next(name for name, tab in tabs.items() if tab.open)
 with tabs[HOLDS]:
     spec = kit.revised(spec, sensitivity=kit.toggle(spec, "sensitivity"))

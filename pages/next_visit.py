@@ -26,12 +26,12 @@ with progress:
                 kit.show(exhibit)
 
 names = ["Backtest", "Over time", "Net benefit", "Does the simulation fit?"]
-backtest, over_time, benefit, fit = st.tabs(names, key="next_visit.tab", on_change="rerun")
+backtest, over_time, benefit, fit = kit.tabs(names, "next_visit.tab")
 if benefit.open:
     with benefit:
-        landmark = st.selectbox(
-            "Predictions made at", report.judged(result)[::-1], format_func=duration
-        )
+        judged = report.judged(result)[::-1]
+        kept = kit.keep(f"next_visit.landmark.{judged}", next(iter(judged), None))
+        landmark = st.selectbox("Predictions made at", judged, format_func=duration, **kept)
         for exhibit in report.net_benefit(result, landmark):
             kit.show(exhibit)
 for tab, exhibits in (

@@ -50,7 +50,7 @@ model = kit.revised(
 kit.answer(result.answer)
 kit.show(report.mean_course(result))
 names = ["Model", "Individual paths", "Correlation", "Dropout"]
-tables, people, agreement, dropout = st.tabs(names, key="trajectories.tab", on_change="rerun")
+tables, people, agreement, dropout = kit.tabs(names, "trajectories.tab")
 for tab, exhibits in (
     (tables, report.model),
     (agreement, report.agreement),

@@ -5,8 +5,9 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,8 +44,8 @@ def serving(command, port, log, env=None, cwd=ROOT):
             cwd=cwd,
         )
     try:
-        eventually(lambda: _answers(port) or process.poll() is not None, 120, log.read_text)
-        assert _answers(port), log.read_text()
+        eventually(lambda: answers(port) or process.poll() is not None, 120, log.read_text)
+        assert answers(port), log.read_text()
         yield Server(port, process, log)
     finally:
         process.terminate()
@@ -60,7 +61,50 @@ def dashboard(log, env=None, port=None, script="app.py"):
     return serving(command, port, log, {"RISKCORE_WARM": "0"} | (env or {}))
 
 
-def _answers(port):
+class Cable:
+    """A relay to a port on loopback, which a test can pull out and plug in again."""
+
+    def __init__(self, port):
+        self._port, self._pairs, self.plugged = port, [], True
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def pull(self, server_notices=True):
+        """A laptop that falls asleep tells the server nothing."""
+        self.plugged = False
+        for near, far in self._pairs:
+            for end in (near, far) if server_notices else (near,):
+                with suppress(OSError):
+                    end.shutdown(socket.SHUT_RDWR)
+
+    def close(self):
+        self.pull()
+        self._listener.shutdown(socket.SHUT_RDWR)
+        for end in [self._listener, *(end for pair in self._pairs for end in pair)]:
+            end.close()
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                near, far = self._listener.accept()[0], socket.socket()
+                if not self.plugged or far.connect_ex(("127.0.0.1", self._port)):
+                    near.close(), far.close()
+                    continue
+                self._pairs.append((near, far))
+                for ends in ((near, far), (far, near)):
+                    threading.Thread(target=self._relay, args=ends, daemon=True).start()
+
+    def _relay(self, source, target):
+        with suppress(OSError):
+            while data := source.recv(65536):
+                target.sendall(data)
+        with suppress(OSError):
+            if self.plugged:
+                target.shutdown(socket.SHUT_RDWR)
+
+
+def answers(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 

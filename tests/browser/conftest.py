@@ -1,12 +1,13 @@
 """One dashboard and one Chromium for all browser tests. Most need only the `tab` fixture."""
 
 import os
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import Error, sync_playwright
 
 from tests.browser.tab import Tab, launch
-from tests.servers import FRUGAL, dashboard
+from tests.servers import FRUGAL, answers, dashboard
 
 SCREEN = {"viewport": {"width": 1440, "height": 900}, "reduced_motion": "reduce"}
 
@@ -40,10 +41,13 @@ def regular(browser):
 
 def park(tab):
     """End the session but keep the browser's process, with Streamlit's scripts compiled in it."""
+    if tab.page.is_closed():
+        tab.page = tab.page.context.new_page()
     for other in tab.page.context.pages:
         if other is not tab.page:
             other.close()
-    tab.page.goto(f"{tab.url}/_stcore/health")
+    if answers(urlsplit(tab.url).port):  # a test may have stopped a server of its own
+        tab.leave()
 
 
 @pytest.fixture
@@ -64,7 +68,7 @@ def new_tab(browser, regular, request):
     for tab in tabs:
         if tab.page.context is not regular:
             tab.page.context.close()
-        elif not tab.page.is_closed():
+        else:
             park(tab)
     regular.clear_cookies()
     for shared in servers[:1]:

@@ -11,6 +11,23 @@ _TRACES = """chart => chart._fullData.map(trace => ({
     name: trace.name, type: trace.type, band: trace.fill === "toself",
     x: Array.from(trace.x ?? []), y: Array.from(trace.y ?? []),
 }))"""
+_CONTROLS = """() => [...document.querySelectorAll(
+    [
+        "Slider", "NumberInput", "TextInput", "TextArea", "Selectbox", "MultiSelect", "Checkbox",
+        "Radio", "ButtonGroup",
+    ].map(kind => `[data-testid=st${kind}]`).join() + ", [role=tablist]"
+)].map(control => {
+    const all = selector => [...control.querySelectorAll(selector)];
+    const label = control.querySelector("[data-testid=stWidgetLabel]")?.textContent ?? "";
+    const values = [
+        ...all("input, textarea").map(box =>
+            ["checkbox", "radio"].includes(box.type)
+                ? box.checked : box.getAttribute("aria-valuetext") ?? box.value),
+        ...all("[data-tag], [aria-pressed=true], [aria-checked=true], [aria-selected=true]")
+            .map(chosen => chosen.textContent),
+    ];
+    return [label, values.join("|")];
+})"""
 
 
 def launch(playwright):
@@ -49,8 +66,20 @@ class Tab:
         return [address for address in self.asked if _OUTSIDE.match(address)]
 
     def open(self, path=""):
-        """Start a new session at a page, such as "budget". Use `go` to keep the session."""
+        """Start afresh at a page, such as "budget". Use `go` to keep the work."""
+        if self.page.url.startswith(self.url):
+            self.leave()
         self.page.goto(f"{self.url}/{path}")
+        return self.idle()
+
+    def leave(self):
+        """Leave the dashboard, and let the browser forget the visit."""
+        self.page.goto(f"{self.url}/_stcore/health")
+        self.page.evaluate("localStorage.clear(), sessionStorage.clear()")
+        self.page.context.clear_cookies(name="riskcore")
+
+    def reload(self):
+        self.page.reload()
         return self.idle()
 
     def go(self, title, wait=True):
@@ -143,6 +172,10 @@ class Tab:
 
     def text(self):
         return self.page.get_by_test_id("stApp").inner_text().replace("\u2060", "")
+
+    def controls(self):
+        """What each control on the page is set to, in folds too, as (label, value)."""
+        return self.page.evaluate(_CONTROLS)
 
     def errors(self):
         shown = self.page.locator("[data-testid=stAlertContentError], [data-testid=stException]")

@@ -19,11 +19,13 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from riskcore.ui.server.settings import _with_headers
 from riskcore.ui.server.sign_in import allowed, signed_in
 from riskcore.ui.server.upload_guard import MOST_FILES
+from tests.browser.cohorts import pbc_file
+from tests.browser.importing import upload_cohort
 from tests.browser.tab import PATIENCE
 from tests.servers import FRUGAL, ROOT, dashboard, free_port, require, serving
 
 PAGES = ["", *sorted(page.stem for page in (ROOT / "pages").glob("*.py") if page.stem != "plan")]
-ANN, BOB = "ann@example.org", "bob@example.net"
+ANN, BOB, CAT = "ann@example.org", "bob@example.net", "cat@example.org"
 
 
 @pytest.fixture(scope="module")
@@ -46,12 +48,12 @@ def hosted(browser, tmp_path_factory):
         "RISKCORE_OIDC_CLIENT_ID": "riskcore",
         "RISKCORE_OIDC_CLIENT_SECRET": "only-for-this-test",
         "RISKCORE_OIDC_REDIRECT_URI": f"{url}/oauth2callback",
-        "RISKCORE_ALLOWED_USERS": ANN,
+        "RISKCORE_ALLOWED_USERS": f"{ANN}, {CAT}",
     }
     nginx = [require("nginx"), "-c", folder / "nginx.conf", "-e", "stderr"]
     mock = [sys.executable, "-m", "oidc_provider_mock", "--port", provider]
     groups = [str(uuid.uuid5(uuid.NAMESPACE_DNS, str(group))) for group in range(40)]
-    for email in (ANN, BOB):
+    for email in (ANN, BOB, CAT):
         claims = {"sub": email, "email": email, "email_verified": True, "groups": groups}
         mock += ["--user-claims", json.dumps(claims)]
     with (
@@ -129,6 +131,32 @@ def test_only_listed_users_may_upload_and_not_without_end(hosted, new_tab):
     for email in (None, BOB):
         assert upload_statuses(new_tab(hosted[0]), email, 1) == [403]
     assert upload_statuses(new_tab(hosted[0]), ANN, MOST_FILES + 1) == [204] * MOST_FILES + [413]
+
+
+def test_a_second_user_gets_nothing_from_the_first_ones_address_or_secret(hosted, new_tab):
+    ann = sign_in(new_tab(hosted[0]), ANN).open("cohort")
+    upload_cohort(ann, "secret.csv", pbc_file(201))
+    assert "201 people" in ann.reload().answer() and ann.page.url == f"{hosted[0]}/cohort"
+    (cookie,) = [own for own in ann.page.context.cookies() if own["name"] == "riskcore"]
+    assert (cookie["httpOnly"], cookie["sameSite"], cookie["path"]) == (True, "Strict", "/riskcore")
+    assert not any(cookie["value"] in address for address in ann.asked)
+    stored = ann.page.evaluate("Object.entries(localStorage)")
+    (settings,) = [value for name, value in stored if name.startswith("riskcore")]
+
+    cat = sign_in(new_tab(hosted[0]), CAT).open("cohort")
+    assert "secret" not in cat.text()
+    cat.page.context.add_cookies([cookie])
+    cat.page.evaluate(  # under Cat's own name, as if they were hers
+        """settings => {
+            const slot = Object.keys(sessionStorage).find(name => name.startsWith("riskcore"));
+            localStorage[slot] = sessionStorage[slot] = settings;
+        }""",
+        settings,
+    )
+    assert "could not be read" in cat.reload().text() and "secret" not in cat.text()
+    assert "needs a cohort" in cat.go("Trajectories").text()
+    cat.example().click("Forget my data")
+    assert "201 people" in ann.reload().answer()
 
 
 def test_the_health_check_follows_the_sub_path(hosted):

@@ -1,38 +1,26 @@
 """Whose data the server holds, for how long, and what it does when nobody is looking."""
 
-import json
-import shutil
-from urllib.request import urlopen
-
 import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from tests.browser.cohorts import pbc_file, quick_plan
 from tests.browser.importing import upload_cohort
-from tests.servers import FRUGAL, ROOT, dashboard, eventually
+from tests.browser.watching import held, install
+from tests.servers import FRUGAL, dashboard, eventually
 
 
 @pytest.fixture(scope="module")
 def watched(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("watched")
     (folder / "tmp").mkdir()
-    for name in ("pages", ".streamlit"):
-        shutil.copytree(ROOT / name, folder / name)
-    script = shutil.copy(ROOT / "tests/browser/watched_app.py", folder)
     env = FRUGAL | {
         "STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL": "4",
         "TMPDIR": str(folder / "tmp"),
         "RISKCORE_DEBUG": "",
     }
-    with dashboard(folder / "log", env, script=script) as server:
+    with dashboard(folder / "log", env, script=install(folder)) as server:
         yield server
-
-
-def held(server, *kinds):
-    with urlopen(f"{server.url}/held") as response:
-        counts = json.load(response)
-    return [counts[kind] for kind in kinds or ("uploads", "files", "cohorts")]
 
 
 def with_cohort(tab, people=312):

@@ -1,4 +1,4 @@
-"""The real dashboard, with an address that tells tests what it holds, and two rigged seeds."""
+"""The real dashboard, with addresses that tell what it holds and free memory, and rigged seeds."""
 
 import gc
 import threading
@@ -13,16 +13,17 @@ from riskcore.analyses import simulate
 from riskcore.core.cohort import Cohort
 from riskcore.core.result import Step
 from riskcore.io.datafile import DataFile
-from riskcore.ui.server import settings
+from riskcore.ui.server import privacy, settings
 from riskcore.ui.server.frame import show_page
 
 FAILING, ENDLESS = 13, 99
 real_steps = simulate.steps
-taken, lookups, searches = [], [], []
+taken, lookups, searches, begun = [], [], [], []
 looked = threading.Event()
 
 
 def steps(spec, data=None):
+    begun.append(1)
     if spec.seed == FAILING:
         raise ValueError("could not convert " + "secret-" + "cell")
     yield from endless() if spec.seed == ENDLESS else real_steps(spec, data)
@@ -52,11 +53,16 @@ async def held(request):
             "files": sum(type(item) is DataFile and "secret" in item.name for item in objects),
             "cohorts": sum("secret" in cohort.ids[0] for cohort in cohorts),
             "lookups": len(lookups),
+            "simulations": len(begun),
             "steps": len(taken),
             "searches": len(searches),
             "pages": sum(t.name.startswith("ScriptRunner") for t in threading.enumerate()),
         }
     )
+
+
+def short_of_memory(request):
+    return JSONResponse(privacy.drop_longest_idle())
 
 
 def main():
@@ -66,4 +72,5 @@ def main():
 simulate.steps = steps
 # Stand-ins, so that not even a failing test asks an outside service for our address.
 net_util.get_external_ip = net_util.get_internal_ip = lambda: lookups.append(1)
-app = st.App(main, routes=[Route("/held", held)], **settings.settings())
+routes = [Route("/held", held), Route("/short-of-memory", short_of_memory)]
+app = st.App(main, routes=routes, **settings.settings())

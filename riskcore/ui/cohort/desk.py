@@ -1,7 +1,8 @@
-"""The cohort of one browser tab. It lives in st.session_state and nowhere else."""
+"""The cohort of one browser tab."""
 
-from dataclasses import dataclass
-from typing import Any
+import re
+from dataclasses import dataclass, field
+from typing import Any, get_args
 
 import streamlit as st
 
@@ -9,8 +10,9 @@ from riskcore.analyses import TITLES
 from riskcore.core.words import listed
 from riskcore.errors import CohortError
 from riskcore.io import CohortSpec, Loaded, examples
-from riskcore.io.datafile import DataFile
+from riskcore.io.datafile import Catalog, DataFile
 from riskcore.ui.cohort.draft import Draft, absent_columns, for_files
+from riskcore.ui.cohort.saved import Fingerprint, Place, SavedDraft
 from riskcore.ui.kit import session
 from riskcore.ui.kit.text import plain
 
@@ -25,11 +27,39 @@ class Desk:
     loaded: Loaded | None = None  # what the analyses use
     set_aside: Draft | None = None  # an upload whose place an example took
     remembered: CohortSpec | None = None  # roles from a study file, waiting for their data
+    awaited: dict[Place, SavedDraft] = field(default_factory=dict)  # whose files the server lost
+    returned: dict[Fingerprint, DataFile | Catalog] = field(default_factory=dict)  # some of those
     refusal: str = ""  # why the last upload was not taken
     uploads: int = 0
     drafts: int = 0
 
+    @property
+    def places(self) -> dict[Place, Draft]:
+        return {place: draft for place in get_args(Place) if (draft := getattr(self, place))}
+
+    @property
+    def has_uploads(self) -> bool:
+        return bool(self.returned) or any(not draft.is_example for draft in self.places.values())
+
+    def sizes(self) -> dict[int, int]:
+        """The bytes of each file and cohort, by its `id`."""
+        drafts = self.places.values()
+        parts = [*self.returned.values(), *(file for draft in drafts for file in draft.files)]
+        tables = [table for part in parts if isinstance(part, DataFile) for table in part.tables]
+        read = [self.loaded, *(draft.tried[1] for draft in drafts if draft.tried)]
+        cohorts = [data.everyone for data in read if isinstance(data, Loaded)]
+        return {id(t): t.cells.nbytes + t.rows.nbytes for t in tables} | {
+            # Twice, for the copy without the people who lack a baseline value.
+            id(c): 2 * (c.time.nbytes * (2 + len(c.markers)) + c.end.nbytes * (12 + len(c.fixed)))
+            for c in cohorts
+        }
+
     def new_draft(self, files: list[DataFile], start: dict[str, Any]) -> Draft:
+        present = {draft.number for draft in self.places.values()}
+        present |= {record.number for record in self.awaited.values()}
+        session.current().reset(
+            lambda key: (own := re.match(r"cohort-(\d+)", key)) and int(own[1]) not in present
+        )
         self.drafts += 1
         return Draft(files, start, self.drafts)
 
@@ -47,14 +77,34 @@ class Desk:
         before, loaded = self.loaded, draft.load(spec)
         loaded.require_confirmed()
         other = before and before.sha256 != loaded.sha256 and before.spec.markers != spec.markers
+        if lost := self.awaited.get("source"):
+            other = tuple((lost.confirmed or {}).get("markers", ())) != spec.markers
         if other or (self.remembered and draft.found):
             _clear_analyses()
+        if draft is not self.source:
+            self._stop_waiting(keep_aside=draft.is_example)
         if not draft.is_example:
             self.set_aside = None
         elif draft is not self.source:
             self.set_aside = self._upload() or self.set_aside
         self.draft = self.source = draft
         self.loaded, self.spec, self.remembered = loaded, spec, None
+
+    def _stop_waiting(self, keep_aside: bool) -> None:
+        """An example sets a lost upload aside, as it does one that is here."""
+        latest = self.awaited.get("draft") or next(iter(self.awaited.values()), None)
+        self.awaited = {}
+        if keep_aside and latest:
+            self.awaited = {"set_aside": latest.model_copy(update={"confirmed": None})}
+        else:
+            self.returned = {}
+
+    def give_up(self) -> None:
+        """Go on without the files that the server lost."""
+        if "source" in self.awaited:
+            _reset_analyses()
+        self._stop_waiting(keep_aside=False)
+        self.draft = self.draft or self.source
 
     def _upload(self) -> Draft | None:
         """The latest upload; if it is the confirmed one, with the roles that were confirmed."""
@@ -85,16 +135,19 @@ class Desk:
 
     def drop_study(self) -> None:
         self.remembered = None
-        for analysis in ON_A_COHORT:
-            session.current().start_from(TITLES[analysis], None)
+        _reset_analyses()
         if self.draft and not self.draft.found:
             self.draft = self.drafted(self.draft.files)
 
 
-def _clear_analyses() -> None:
-    """Horizons, schedules and predictors chosen for one cohort would mislead on another."""
+def _reset_analyses() -> None:
     for analysis in ON_A_COHORT:
         session.current().start_from(TITLES[analysis], None)
+
+
+def _clear_analyses() -> None:
+    """Horizons, schedules and predictors chosen for one cohort would mislead on another."""
+    _reset_analyses()
     session.current().tell("This is another cohort, so the earlier one's settings are cleared.")
 
 
@@ -103,7 +156,7 @@ def cohort_name(data: Loaded) -> str:
 
 
 def desk() -> Desk:
-    return st.session_state.setdefault("riskcore.cohort", Desk())
+    return session.current().part(Desk)
 
 
 def adopt(spec: CohortSpec) -> None:
@@ -128,8 +181,9 @@ def adopt(spec: CohortSpec) -> None:
                 "Add 'sampling' and 'weight' to the study's [cohort] table."
             )
     else:  # no other cohort may stand in for the study's own while its data are awaited
-        if state.loaded:
+        if state.loaded or "source" in state.awaited:
             _clear_analyses()
+        state.give_up()
         if state.source and not state.source.is_example:
             state.set_aside = state.as_confirmed()
         state.remembered, state.loaded, state.source = spec, None, None
@@ -159,11 +213,25 @@ def offer_examples() -> None:
             )
 
 
+def ask_for_lost_files() -> None:
+    state = desk()
+    needed = dict.fromkeys(part for record in state.awaited.values() for part in record.needs)
+    names = listed([part.name for part in needed if part not in state.returned])
+    st.warning(
+        f"The server no longer holds {plain(names)}: it was restarted, or has freed the memory. "
+        "Your settings are kept. Upload the same data under **Your cohort**, and the columns get "
+        "their roles back."
+    )
+
+
 def require_cohort() -> Loaded:
     """The tab's cohort. Without one, offer the examples and stop the page."""
     state = desk()
+    lost = state.awaited.keys() - {"set_aside"}
     if state.loaded is None:
-        if state.draft:
+        if lost:
+            ask_for_lost_files()
+        elif state.draft:
             st.info("Your file is uploaded. Confirm what its columns mean under **Your cohort**.")
         elif state.remembered:
             st.info("The study's settings are loaded. Upload its data under **Your cohort**.")
@@ -172,6 +240,8 @@ def require_cohort() -> Loaded:
         st.page_link("pages/cohort.py", label="Go to Your cohort", icon=":material/upload_file:")
         offer_examples()
         st.stop()
+    if lost:
+        ask_for_lost_files()
     if state.draft is not state.source:
         st.warning("Your new cohort is not confirmed yet, so this page uses the earlier one.")
     markers = listed(state.loaded.spec.markers)

@@ -1,6 +1,6 @@
 """Files on the page "Your cohort", with the roles that their form starts from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 from pathlib import PureWindowsPath
@@ -63,10 +63,8 @@ class Draft:
         self._restart(decided | ({"code"} if "event_codes" in decided else set()))
 
     def _restart(self, fields: Iterable[str]) -> None:
-        """These controls take their starting value again, whatever was chosen in them."""
-        starts, own = session.current().starts, {f"{self.prefix}.{name}." for name in fields}
-        for key in [key for key in starts if f"{key}.".startswith(tuple(own))]:
-            del starts[key]
+        own = tuple(f"{self.prefix}.{name}." for name in fields)
+        session.current().reset(lambda key: f"{key}.".startswith(own))
 
     def load(self, spec: CohortSpec) -> Loaded:
         """Read once for each set of roles. Confirming a doubt changes none of them."""
@@ -84,6 +82,12 @@ class Draft:
             data = replace(data, spec=data.spec.model_copy(update={"confirmed": spec.confirmed}))
             self.tried = roles, data
         return data
+
+
+def picks_people(settings: Mapping[str, Any], column: str) -> bool:
+    """Whether keeping rows by this column means naming people."""
+    ids = (str(settings.get(role)) for role in ("id", "visits_id"))
+    return column.strip().casefold() in (name.strip().casefold() for name in ids)
 
 
 def absent_columns(spec: CohortSpec, files: list[DataFile]) -> list[str]:

@@ -8,6 +8,7 @@ from riskcore.io.suggestion.conversions import usual_factors
 from riskcore.io.suggestion.profile import value_counts
 from riskcore.io.table import Table
 from riskcore.ui import kit
+from riskcore.ui.cohort.draft import picks_people
 from riskcore.ui.cohort.fields import (
     DURATIONS,
     Fields,
@@ -65,7 +66,7 @@ def _rows(f: Fields, field: str, table: Table, label: str) -> None:
             f"Values of {kit.plain(column)} to keep",
             list(dict.fromkeys([*offered, *codes, ""])),
             format_func=lambda code: code or "(blank)",
-            **kit.keep(f.key(field, column), codes),
+            **kit.keep(f.key(field, column), codes, personal=picks_people(f.settings, column)),
         )
         f.require(kept, f"Choose the values of '{column}' to keep.")
         start = ({column: tuple(kept)} if kept else {}) | start

@@ -1,6 +1,7 @@
 """What the file leaves open, and what is doubtful in the cohort: both need the user's word."""
 
 from typing import Any
+from zlib import crc32
 
 import streamlit as st
 
@@ -41,7 +42,7 @@ def _ask(draft: Draft, question: Question) -> None:
         st.caption("Nothing here says. Add the file that does, or give it in the form below.")
         return
     labels = [answer.label for answer in question.answers]
-    key = f"{draft.prefix}-question-{question.key}-{hash(tuple(labels))}"
+    key = f"{draft.prefix}-question-{question.key}-{crc32(repr(labels).encode())}"
     st.radio(
         f"**{kit.plain(question.text)}**",
         labels,
@@ -81,7 +82,7 @@ def confirm_doubts(draft: Draft, data: Loaded, settings: dict[str, Any]) -> tupl
     """The names of those that are confirmed. A finding that changes must be confirmed anew."""
     confirmed = []
     for doubt in data.doubts:
-        key = f"{draft.prefix}-doubt-{doubt.name}-{hash(doubt.finding)}"
+        key = f"{draft.prefix}-doubt-{doubt.name}-{crc32(doubt.finding.encode())}"
         with st.container(border=True):
             st.warning(kit.plain(without_keys(doubt.text)))
             with st.container(horizontal=True, vertical_alignment="center"):

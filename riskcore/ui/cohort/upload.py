@@ -15,6 +15,7 @@ from riskcore.io.formats.files import is_catalog
 from riskcore.io.spec import without_keys
 from riskcore.runtime import pool
 from riskcore.ui import kit
+from riskcore.ui.cohort import recovery
 from riskcore.ui.cohort.desk import adopt, desk
 from riskcore.ui.cohort.draft import Draft, absent_columns
 from riskcore.ui.kit import session
@@ -62,7 +63,8 @@ def _received(key: str, adding: bool) -> None:
     privacy.drop_uploads()
     studies = [upload for upload in uploads if upload.name.lower().endswith(".toml")]
     try:
-        if data := [upload for upload in uploads if upload not in studies]:
+        data = [upload for upload in uploads if upload not in studies]
+        if data and (adding or not recovery.take_back(state, data)):
             with pool.turn():
                 _take(data, state.draft if adding else None)
     except RiskcoreError as error:

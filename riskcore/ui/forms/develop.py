@@ -19,6 +19,7 @@ from riskcore.models.building import transforms as menu
 from riskcore.models.building.transforms import Transform
 from riskcore.models.equation import ModelFile, derive
 from riskcore.ui import kit
+from riskcore.ui.kit import session
 
 KINDS = {None: "Automatic", "cox": "Cox", "logistic": "Logistic"}
 MISSING = {"auto": "Automatic", "complete_cases": "Leave those people out", "impute": "Impute"}
@@ -63,6 +64,7 @@ def _saved_model(start: DevelopSpec) -> DevelopSpec | None:
         help="The model.json that this page gave, under 'Use it'.",
     )
     if file:
+        session.current().uploaded = True
         st.session_state["develop.saved"] = ModelFile.parse(file.getvalue()).model_dump_json()
     saved = st.session_state["develop.saved"]
     if saved:
@@ -182,7 +184,8 @@ def _added_value(
 
 
 def _transforms(start: Mapping[str, Transform], columns: Columns) -> dict[str, Transform]:
-    made: dict[str, Transform] = _held("develop.transforms", dict(start))
+    held = _held("develop.transforms", _as_json(start))
+    made = {name: Transform.model_validate_json(own) for name, own in held}
     for name, transform in made.items():
         st.text(f"{name} = {transform.describe()}")
         gone = {name}
@@ -229,6 +232,10 @@ def _transforms(start: Mapping[str, Transform], columns: Columns) -> dict[str, T
     return made
 
 
+def _as_json(transforms: Mapping[str, Transform]) -> list[tuple[str, str]]:
+    return [(name, own.model_dump_json()) for name, own in transforms.items()]
+
+
 def _replace_transforms(transforms: dict[str, Transform]) -> None:
-    st.session_state["develop.transforms"] = transforms
+    st.session_state["develop.transforms"] = _as_json(transforms)
     st.rerun()

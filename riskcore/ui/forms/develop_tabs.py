@@ -26,7 +26,7 @@ def show_tabs(result: Developed, data: Loaded) -> None:
         ("Data", built, lambda: _all(building.candidates(result))),
     ]
     offered = {name: draw for name, applies, draw in every if applies}
-    tabs = st.tabs(list(offered), key="develop.tab", on_change="rerun")
+    tabs = kit.tabs(list(offered), "develop.tab")
     for tab, draw in zip(tabs, offered.values(), strict=True):
         if tab.open:
             with tab:
@@ -55,7 +55,7 @@ def _performance(result: Developed) -> None:
         max_value=top,
         step=0.01 if top <= 1 else 0.1 if top <= 25 else 0.5,
         format="%g%%",
-        value=min(round(100 * usual, 2), top),
+        **kit.keep(f"develop.cutoff.{top}", min(round(100 * usual, 2), top)),
     )
     kit.show(performance.at_cutoff(result, cutoff / 100))
     kit.show(performance.net_benefit(result))
@@ -77,6 +77,7 @@ def _use(result: Developed) -> None:
         lambda: files(result)["model.json"],
         "model.json",
         "application/json",
+        key="of-result-model",
         on_click="ignore",
         icon=":material/download:",
         help="Load it under 'Validate a saved model' to judge it on another cohort.",
@@ -92,16 +93,16 @@ def _calculator(model: ModelFile, span: str, strata: str) -> None:
     with st.container(horizontal=True):
         if EVERYONE not in model.baseline_risk:
             names = list(model.baseline_risk)
-            kept = kit.keep(f"develop.stratum.{names}", names[0])
+            kept = kit.keep(f"develop.stratum.{names}", names[0], personal=True)
             stratum = st.selectbox(kit.plain(strata), names, width=170, **kept)
         for name, own in model.inputs.items():
             label, key = kit.plain(name), f"develop.person.{name}.{own.levels}"
             if own.levels:
-                kept = kit.keep(key, own.levels[int(own.typical)])
+                kept = kit.keep(key, own.levels[int(own.typical)], personal=True)
                 person[name] = st.selectbox(label, own.levels, width=170, **kept)
                 continue
             if own.values:
-                kept = kit.keep(f"{key}.{own.values}", own.typical)
+                kept = kit.keep(f"{key}.{own.values}", own.typical, personal=True)
                 person[name] = st.selectbox(
                     label, own.values, format_func="{:g}".format, width=170, **kept
                 )
@@ -114,7 +115,7 @@ def _calculator(model: ModelFile, span: str, strata: str) -> None:
                 format="%g",
                 help=usual,
                 width=170,
-                **kit.keep(key, own.typical, stays=True),
+                **kit.keep(key, own.typical, stays=True, personal=True),
             )
             if value is not None and not own.low <= value <= own.high:
                 unusual.append(f"{name} ({own.low:g} to {own.high:g})")
@@ -133,7 +134,8 @@ def _closer_look(result: Developed, data: Loaded) -> None:
     model, spec = model_of(result), result.spec
     if "shapes" in result.tables:
         names = result.summary["continuous"]
-        name = st.selectbox("Predictor to draw", names, names.index(spec.model.shape_of))
+        kept = kit.keep(f"develop.shape_of.{names}", spec.model.shape_of)
+        name = st.selectbox("Predictor to draw", names, **kept)
         table = result["shapes"]
         if name != spec.model.shape_of:
             with st.spinner("Fitting the curves"):

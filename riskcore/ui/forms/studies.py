@@ -55,14 +55,21 @@ def notes_and_downloads(result: Result[Any]) -> None:
         st.header("Keep in mind", anchor=False)
         st.markdown("\n".join(f"- {plain(note)}" for note in result.notes))
     st.header("Take it with you", anchor=False)
+    state = session.current()
+    asked = state.asked[result.spec.analysis]
+
+    def study_file() -> str:
+        """Pressed during a recalculation, it gives the settings that are on screen by now."""
+        latest = state.asked[asked.analysis]
+        return analyses.study_text(result.spec if latest == asked else latest)
+
     # Made on the click: content given beforehand would sit at an address that needs no sign-in.
     downloads: list[tuple[str, Callable[[], str | bytes], str, str]] = [
         ("Report", partial(report_html, result), "report.html", "text/html"),
         ("Excel workbook", partial(result_workbook, result), "tables.xlsx", EXCEL),
         ("Everything, with CSV", partial(archive, result), "results.zip", "application/zip"),
-        ("Study file", partial(analyses.study_text, result.spec), "study.toml", "application/toml"),
+        ("Study file", study_file, "study.toml", "application/toml"),
     ]
-    state = session.current()
     with st.container(horizontal=True):
         for label, make, name, kind in downloads:
             st.download_button(
@@ -70,7 +77,7 @@ def notes_and_downloads(result: Result[Any]) -> None:
                 make,
                 f"{result.spec.analysis}-{name}",
                 kind,
-                key=state.fresh_key(name),
+                key=state.fresh_key(name if label == "Study file" else f"of-result-{name}"),
                 on_click="ignore",
                 type="primary" if label == "Report" else "secondary",
                 icon=":material/download:",
@@ -89,7 +96,8 @@ def _share(spec: Study) -> None:
         if state.uploaded:
             st.markdown(
                 "These settings may stem from a file that you uploaded, and links end up in "
-                "logs and browser histories. Send the study file instead."
+                "logs and browser histories. Send the study file instead. Links can be made again "
+                "after “Forget my data”."
             )
         elif len(code := links.encode(spec).rstrip("=")) > links.LONGEST:
             st.markdown("These settings are too long for a link. Send the study file instead.")

@@ -1,6 +1,6 @@
 """The kit that pages are made of."""
 
-from riskcore.ui.kit.controls import choice, choices, keep, number, revised, slider, toggle
+from riskcore.ui.kit.controls import choice, choices, keep, number, revised, slider, tabs, toggle
 from riskcore.ui.kit.exhibits import show
 from riskcore.ui.kit.refining import refine
 from riskcore.ui.kit.text import answer, plain, problem, start_page
@@ -18,5 +18,6 @@ __all__ = [
     "show",
     "slider",
     "start_page",
+    "tabs",
     "toggle",
 ]

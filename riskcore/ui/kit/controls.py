@@ -29,19 +29,32 @@ def revised(spec: S, **changes: Any) -> S:
     return type(spec)(**kept | changes)
 
 
-def keep(key: str, start: Any, stays: bool = False) -> dict[str, Any]:
-    """Keywords that make any widget behave like these: `st.text_input("", **keep("k", "x"))`."""
+def keep(key: str, start: Any, stays: bool = False, *, personal: bool = False) -> dict[str, Any]:
+    """Keywords that make any widget behave like these: `st.text_input("", **keep("k", "x"))`.
+
+    The browser stores the value, which must fit in JSON, unless it is `personal`.
+    """
     state = session.current()
-    origin = start, state.loads[state.page]
-    before = state.starts.get(key) if key in st.session_state else None
-    if before != origin:
-        own = stays and before and before[1] == origin[1] and st.session_state[key] != before[0]
-        st.session_state[key], state.starts[key] = st.session_state[key] if own else start, origin
-    elif key not in state.settled:
-        # After a run that was cut short, the browser may show a default that we are not using.
-        st.session_state[key] = st.session_state[key]
+    before, shown = state.controls.get(key), key in st.session_state
+    value = start
+    if before:
+        value = st.session_state[key] if shown else before.value
+        if before.start != start and not (stays and value != before.start):
+            value = start
+    # After a run that was cut short, the browser may show a default that we are not using.
+    if not (before and shown and before.start == start and key in state.settled):
+        st.session_state[key] = value
+    state.controls[key] = session.Control(state.page, start, value, personal)
     state.kept.add(key)
     return {"key": key, "persist_state": "session"}
+
+
+def tabs(names: Sequence[str], key: str) -> Sequence[Any]:
+    """Tabs that know which is open."""
+    keep(key, names[0])
+    if st.session_state[key] not in names:
+        st.session_state[key] = names[0]
+    return st.tabs(names, key=key, on_change="rerun")
 
 
 def slider(source: Source, field: str, **overrides: Any) -> Any:

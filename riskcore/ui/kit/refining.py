@@ -35,6 +35,9 @@ def refine(
     The page goes no further than the loop if the run fails or is cancelled, so an unfinished
     result is never offered for download.
     """
+    state = session.current()
+    state.asked[spec.analysis] = spec
+    state.save()
     run = _find(spec, data, steps)
     status = st.empty()
     shown = None

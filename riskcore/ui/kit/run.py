@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import streamlit as st
@@ -28,6 +29,12 @@ class Run:
     broken: bool = False
     abandoned: threading.Event = field(default_factory=threading.Event)
     lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @cached_property
+    def size(self) -> int:
+        """Bytes, once it has finished."""
+        tables = self.result.tables.values() if self.result else ()
+        return sum(int(table.memory_usage(deep=True).sum()) for table in tables)
 
     def advance(self) -> None:
         with self.lock:  # the page's previous run may still be inside a step

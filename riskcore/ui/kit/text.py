@@ -36,8 +36,11 @@ def start_page(title: str, lead: str = "") -> None:
     st.title(title, anchor=False)
     if lead:
         st.markdown(lead)
-    notices = session.current().notices
+    notices, losses = session.current().notices, session.current().losses
     with st.container():
+        if losses:
+            st.warning("  \n".join(map(plain, losses)))
+            st.button("Understood", on_click=losses.clear)
         while notices:
             message, error = notices.pop(0)
             problem(message) if error else st.info(plain(message))

@@ -9,9 +9,8 @@ from riskcore.analyses import TITLES
 from riskcore.analyses.messages import explain
 from riskcore.errors import RiskcoreError
 from riskcore.report.document import FOLDER
-from riskcore.ui.kit import session
 from riskcore.ui.kit.text import problem
-from riskcore.ui.server import privacy, sign_in
+from riskcore.ui.server import resume, sign_in
 
 QUESTIONS = {
     "What should I measure?": {"plan": TITLES["simulate"], "budget": TITLES["budget"]},
@@ -39,27 +38,30 @@ def show_page(folder: Path) -> None:
     sign_in.admit()
     st.html(STYLE)
     st.html(SCRIPT, unsafe_allow_javascript=True)
+    state = resume.begin(page.title)
     _account()
-    state = session.current()
-    state.begin(page.title)
     try:
         page.run()
     except (RiskcoreError, ValidationError) as error:  # caught here, so they are not logged
         show_error(error)
+        state.save()
         st.stop()  # keeps the values of the controls that were not reached
     state.end()
+    state.save()
 
 
 def _account() -> None:
     with st.container(key="account", horizontal=True, horizontal_alignment="right"):
-        about = "Removes your files, settings and results from the server's memory now."
-        place = st.empty()
-        if session.current().uploaded and place.button("Forget my data", help=about):
-            privacy.forget()
-            place.empty()
-            st.toast("Your files, settings and results have left the server's memory.")
+        about = "Removes your files, settings and results from the server and this browser now."
+        if resume.has_work():
+            st.button("Forget my data", help=about, on_click=_forget)
         if sign_in.required():
             st.button("Sign out", on_click=st.logout)
+
+
+def _forget() -> None:
+    resume.forget()
+    st.toast("Your files, settings and results have left the server and this browser.")
 
 
 def show_error(error: Exception) -> bool:

@@ -19,13 +19,14 @@ from threadpoolctl import threadpool_limits
 from riskcore import warm
 from riskcore.errors import RiskcoreError
 from riskcore.runtime.workers import ONE_THREAD, stop_processes
-from riskcore.ui.server import privacy, sign_in, upload_guard
+from riskcore.ui.server import identity, privacy, sign_in, upload_guard
 from riskcore.ui.server.frame import show_error
+from riskcore.ui.server.store import store
 
 STOP_SECONDS = 8.0  # Docker kills after ten
 HEADERS = {
     "Content-Security-Policy": "default-src 'self' data: blob: 'unsafe-inline'; "
-    "script-src 'self' 'unsafe-inline'; object-src 'none'; base-uri 'self'; "
+    "script-src 'self' blob: 'unsafe-inline'; object-src 'none'; base-uri 'self'; "
     "form-action 'self'; frame-ancestors 'self'",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
@@ -36,13 +37,16 @@ def settings() -> dict[str, Any]:
     """Keywords for `st.App`."""
     try:
         secrets = sign_in.provider()
+        store()
     except RiskcoreError as error:
         print(error, file=sys.stderr)
         raise SystemExit(2) from None
     return {
         "secrets": secrets,
         "lifespan": _lifespan,
-        "middleware": [Middleware(_with_headers), Middleware(upload_guard.guarded)],
+        "middleware": [
+            *map(Middleware, (_with_headers, identity.with_secret, upload_guard.guarded))
+        ],
         "on_script_error": show_error,
     }
 

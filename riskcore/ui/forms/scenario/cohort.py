@@ -1,9 +1,12 @@
 """The user's own cohort as the scenario."""
 
+import hashlib
+
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from riskcore.errors import RiskcoreError
+from riskcore.io import Loaded
 from riskcore.runtime import pool
 from riskcore.ui import kit
 from riskcore.ui.cohort.desk import cohort_name, desk
@@ -15,8 +18,8 @@ def offer_cohort(draft: Draft, front: DeltaGenerator) -> None:
     """In `front` while a loaded cohort goes unused, lest a preset's answer pass for its own."""
     data = desk().loaded
     usable = data is not None and data.has_outcome
-    source = (cohort_name(data), data.sha256 + data.spec.model_dump_json()) if data else ("", "")
-    unused = usable and (draft.origin, draft.source) != (COHORT, source)
+    source = (cohort_name(data), _identity(data)) if data else ("", "")
+    unused = usable and not ((draft.origin, draft.source) == (COHORT, source) and draft.checks)
     place = front if unused else st.container()
     pressed = place.button(
         "Use my cohort as the scenario",
@@ -47,6 +50,10 @@ def offer_cohort(draft: Draft, front: DeltaGenerator) -> None:
     st.rerun()
 
 
+def _identity(data: Loaded) -> str:
+    return hashlib.sha256((data.sha256 + data.spec.model_dump_json()).encode()).hexdigest()
+
+
 def show_cohort_checks() -> None:
     """If the scenario came from the user's cohort: how well it imitates that cohort."""
     draft = current_draft()
@@ -56,6 +63,12 @@ def show_cohort_checks() -> None:
         f"This scenario was estimated from your cohort: {kit.plain(draft.source[0])}.\n"
         + "".join(f"\n- {kit.plain(note)}" for note in draft.notes)
     )
+    if not draft.checks:
+        st.caption(
+            "The server no longer holds the charts of simulated against observed. To see them, "
+            "use your cohort as the scenario again."
+        )
+        return
     fold = st.expander("Simulated against observed", key="scenario.checks", on_change="rerun")
     if fold.open:
         with fold:

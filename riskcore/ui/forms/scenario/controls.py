@@ -30,8 +30,8 @@ def scenario_controls(
     sets is there again on the next page that calls this.
     """
     draft, page = current_draft(), session.current().page
-    if loaded is not None and draft.loaded.get(page) is not loaded:
-        draft.loaded[page] = loaded
+    if loaded is not None and draft.loaded.get(page) != (number := session.current().loads[page]):
+        draft.loaded[page] = number
         draft.restart(loaded, FILE)
     elif draft.page != page:
         draft.restart(draft.current, marker=draft.marker)

@@ -1,17 +1,34 @@
 """The scenario that one user is working on, whichever page they are on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-import streamlit as st
+from pydantic import BaseModel
 
 from riskcore.simulate import Scenario
 from riskcore.simulate.presets import FIRST, PRESETS
+from riskcore.ui.kit import session
 
 if TYPE_CHECKING:
     from riskcore.report.exhibit import Exhibit
 
 FILE, COHORT = "file", "cohort"  # origins other than a preset
+_SCENARIOS = "start", "current"
+
+
+class SavedScenario(BaseModel, frozen=True):
+    """A Draft as the browser stores it."""
+
+    origin: str
+    start: dict[str, Any]
+    current: dict[str, Any]
+    marker: int
+    version: int
+    page: str
+    loaded: dict[str, int]
+    source: tuple[str, str]
+    notes: tuple[str, ...]
 
 
 @dataclass(eq=False)
@@ -24,11 +41,8 @@ class Draft:
     marker: int = 0  # the one that the sliders move
     version: int = 0
     page: str = ""
-    loaded: dict[str, Any] = field(default_factory=dict)  # the last study file's scenario, by page
-    source: tuple[str, str] = (
-        "",
-        "",
-    )  # the cohort it was estimated from: its name and its identity
+    loaded: dict[str, int] = field(default_factory=dict)  # the last study file's number, by page
+    source: tuple[str, str] = ("", "")  # the name and identity of the cohort it was estimated from
     notes: tuple[str, ...] = ()  # on the estimate from a cohort
     checks: list["Exhibit"] = field(default_factory=list)
 
@@ -36,6 +50,7 @@ class Draft:
         """Give every control a new starting value."""
         self.start = self.current = scenario
         self.origin, self.marker = origin or self.origin, marker
+        session.current().reset(lambda key: key.startswith(self.key("")))
         self.version += 1
         if self.origin != COHORT:
             self.notes, self.checks = (), []
@@ -43,6 +58,22 @@ class Draft:
     def key(self, name: str) -> str:
         return f"scenario.{self.version}.{name}"
 
+    @property
+    def changed(self) -> bool:
+        return self.origin != FIRST or dict(self.current) != dict(PRESETS[FIRST].scenario)
+
+    def saved(self) -> SavedScenario:
+        scenarios = {name: getattr(self, name).model_dump(mode="json") for name in _SCENARIOS}
+        return SavedScenario(**vars(self) | scenarios)
+
+    @classmethod
+    def restored(cls, saved: SavedScenario, earlier: Sequence["Draft"]) -> "Draft":
+        own: dict[str, Any] = {n: Scenario.model_validate(getattr(saved, n)) for n in _SCENARIOS}
+        draft = cls(**dict(saved) | own)
+        same = (other.checks for other in earlier if other.source == draft.source)
+        draft.checks = next(filter(None, same), [])
+        return draft
+
 
 def current_draft() -> Draft:
-    return st.session_state.setdefault("scenario", Draft())
+    return session.current().part(Draft)
