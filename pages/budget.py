@@ -1,4 +1,4 @@
-from functools import cache
+from functools import cache, partial
 
 import streamlit as st
 
@@ -22,6 +22,12 @@ with st.sidebar:
 with form:
     spec = budget_form(loaded)
 
+
+def pick(chart: str, names: list[str], view: str) -> None:
+    points = st.session_state[chart].selection.points
+    st.session_state[view] = names[points[-1]["customdata"]] if points else ""
+
+
 answer, chart, detail = (cache(p.empty) for p in (answer_place, chart_place, detail_place))
 scored = False
 with progress:
@@ -35,12 +41,15 @@ with progress:
             continue
         if not scored:  # the points no longer move, so they can be clicked
             scored, key = True, f"budget.frontier.{hash(spec.model_dump_json())}"
+            names = report.design_names(result)
+            kept = kit.view("design", "", ["", *names].__contains__)["key"]
             with chart().container():
-                picked = kit.show(
-                    report.frontier(result), key=key, on_select="rerun", selection_mode="points"
+                clicked = partial(pick, key, names, kept)
+                kit.show(
+                    report.frontier(result), key=key, on_select=clicked, selection_mode="points"
                 )
-                rows = [point["customdata"] for point in picked.selection.points]
-                kit.show(report.design(result, rows[-1] if rows else None))
+                picked = st.session_state[kept]
+                kit.show(report.design(result, names.index(picked) if picked else None))
         with detail().container():
             for exhibit in report.details(result):
                 kit.show(exhibit)

@@ -127,7 +127,7 @@ with bar:
         page = "compare" if data.has_outcome else "trajectories"
         if st.button(f"Go on to {TITLES[page]}", type="primary"):
             st.switch_page(f"pages/{page}.py")
-        save_roles(data.spec)
+        save_roles(spec)
 
 with headline:
     try:

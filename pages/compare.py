@@ -31,12 +31,12 @@ with st.sidebar:
     form = st.container()
     study = studies.study_upload(CompareSpec)
 data = require_cohort()
-answer, progress, top = st.empty(), st.container(), st.container()
+answer, remarks, progress, top = st.empty(), st.container(), st.container(), st.container()
 with form:
     spec = compare.settings(study, data)
 with st.expander("Change the schedules and prices", icon=":material/edit_calendar:"):
-    spec = compare.schedules(spec, data.cohort)
-tabs = dict(zip(TOPICS, kit.tabs(list(TOPICS), "compare.tab"), strict=True))
+    spec = compare.schedules(spec, data.cohort, remarks)
+tabs = dict(zip(TOPICS, kit.tabs(list(TOPICS)), strict=True))
 topic = next(name for name, tab in tabs.items() if tab.open)
 with tabs[HOLDS]:
     spec = kit.revised(spec, sensitivity=kit.toggle(spec, "sensitivity"))
@@ -55,18 +55,15 @@ def choose(name: str, options: list[Any], start: Any) -> Any:
     """Asked once a run, when the first result has told us the options."""
     if name not in asked:
         words: Any = {"landmark": duration, "term": models.term_label}.get(name, label)
-        kept = kit.keep(f"compare.{name}.{options}", start)
+        kept = kit.view(name, start, options.__contains__)
         asked[name] = choices.selectbox(ASKED.get(name, "Term"), options, format_func=words, **kept)
     return asked[name]
 
 
 def details(view: View) -> list[Exhibit]:
     exhibits, wanted = TOPICS[topic]
-    table = view.result["landmarks"]
-    scored = [*table.landmark[table.reason_if_blank == ""]] or [view.landmark]
     for name in wanted.split():
-        options = scored if name == "landmark" else view.names
-        view = replace(view, **{name: choose(name, options, getattr(view, name))})
+        view = replace(view, **{name: choose(name, view.options(name), getattr(view, name))})
     shown = exhibits(view)
     if topic == MODELS and (terms := models.terms(view.result, view.schedule)):
         term = choose("term", terms, terms[0])

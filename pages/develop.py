@@ -26,5 +26,6 @@ with progress:
                 kit.answer(performance.marker_answer(result))
         with charts.container():
             develop_tabs.side_by_side([performance.roc(result), performance.calibration(result)])
+result = develop_tabs.as_viewed(result, data)
 develop_tabs.show_tabs(result, data)
 studies.notes_and_downloads(result)

@@ -26,11 +26,11 @@ with progress:
                 kit.show(exhibit)
 
 names = ["Backtest", "Over time", "Net benefit", "Does the simulation fit?"]
-backtest, over_time, benefit, fit = kit.tabs(names, "next_visit.tab")
+backtest, over_time, benefit, fit = kit.tabs(names)
 if benefit.open:
     with benefit:
         judged = report.judged(result)[::-1]
-        kept = kit.keep(f"next_visit.landmark.{judged}", next(iter(judged), None))
+        kept = kit.view("landmark", judged[0], judged.__contains__)
         landmark = st.selectbox("Predictions made at", judged, format_func=duration, **kept)
         for exhibit in report.net_benefit(result, landmark):
             kit.show(exhibit)

@@ -35,17 +35,18 @@ view = switch.segmented_control(
     list(VIEWS),
     required=True,
     label_visibility="collapsed",
-    **kit.keep("plan.view", "AUC"),
+    **kit.view("chart", "AUC", VIEWS.__contains__),
 )
 with benefit_head:
     filled = spec.resolved()
+    landmarks = filled.evaluation.landmarks
     landmark = st.selectbox(
         "Net benefit of the prediction made at",
-        filled.evaluation.landmarks,
+        landmarks,
         format_func="Year {:.3g}".format,
         width=280,
         help="Net benefit weighs cases found against false alarms, at one time.",
-        **kit.keep(f"plan.landmark.{filled.evaluation.landmarks}", report.usual_landmark(filled)),
+        **kit.view("landmark", report.usual_landmark(filled), landmarks.__contains__),
     )
 with what_if:
     st.header("What would change the answer?", anchor=False)
@@ -60,7 +61,7 @@ with paper:
     redraw = st.toggle(
         "Redraw Figure 1 of Reinikainen, Karvanen and Tolonen (2015)",
         help="Ten settings, each with 1,000 cohorts of 10,000 people, by the paper's protocol.",
-        **kit.keep("plan.figure_1", False),
+        **kit.switch("figure_1"),
     )
 
 # Each slot is made when first needed, so the last picture stays in view until then.

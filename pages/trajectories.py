@@ -38,7 +38,7 @@ with form:
 
 model = kit.revised(
     start.model,
-    marker=marker,
+    marker=kit.unless_automatic(marker, start.model.marker, next(iter(followable(cohort)), None)),
     group=group,
     kind=kind,
     covariates=covariates,
@@ -50,7 +50,7 @@ model = kit.revised(
 kit.answer(result.answer)
 kit.show(report.mean_course(result))
 names = ["Model", "Individual paths", "Correlation", "Dropout"]
-tables, people, agreement, dropout = kit.tabs(names, "trajectories.tab")
+tables, people, agreement, dropout = kit.tabs(names)
 for tab, exhibits in (
     (tables, report.model),
     (agreement, report.agreement),
@@ -62,7 +62,8 @@ for tab, exhibits in (
                 kit.show(exhibit)
 if people.open:
     with people:
-        count = st.slider("People shown", 1, 100, **kit.keep("trajectories.people", 12))
+        kept = kit.view("people", 12, lambda n: type(n) is int and 1 <= n <= 100)
+        count = st.slider("People shown", 1, 100, **kept)
         chart = individual_paths(
             sample_paths(result.spec, cohort, count), marker_label(result.spec)
         )

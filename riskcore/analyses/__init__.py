@@ -15,7 +15,7 @@ import tomli_w
 from pydantic import ValidationError
 
 from riskcore.analyses.messages import explain
-from riskcore.core.spec import Study
+from riskcore.core.spec import Spec, Study
 from riskcore.errors import SpecError
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ TITLES = {
     "develop": "Build a model",
 }
 MAX_STUDY_BYTES = 1_000_000
+USED = "used"  # a study file's record of the values that were left to riskcore
 
 
 def spec_class(analysis: object) -> type[Study]:
@@ -42,6 +43,7 @@ def spec_class(analysis: object) -> type[Study]:
 
 def steps(spec: Study, data: "Loaded | None" = None) -> Iterator["Step[Any]"]:
     """Run an analysis. A result from real data carries the record of how they were cleaned."""
+    last = labelled = None
     for step in import_module(f"{__name__}.{spec.analysis}").steps(spec, data):
         if data is not None and (result := step.result):
             if "ledger" not in result.tables:  # else it chose its own people, and says so
@@ -50,6 +52,10 @@ def steps(spec: Study, data: "Loaded | None" = None) -> Iterator["Step[Any]"]:
                     result, tables=result.tables | {"ledger": data.ledger}, notes=notes
                 )
             step = replace(step, result=replace(result, data_sha256=data.sha256))
+        if step.result:
+            if step.result is not last:  # a page draws again only what is new
+                last, labelled = step.result, replace(step.result, asked=spec)
+            step = replace(step, result=labelled)
         yield step
 
 
@@ -61,6 +67,8 @@ def make_study(settings: Mapping[str, Any], folder: Path | None = None) -> Study
             "This riskcore reads study files with 'format_version' 1. "
             "Upgrade riskcore to read this one."
         )
+    if isinstance(settings.get(USED), Mapping):
+        settings = {key: value for key, value in settings.items() if key != USED}
     try:
         return kind.model_validate(settings, context={"folder": folder} if folder else None)
     except ValidationError as error:
@@ -100,4 +108,9 @@ def _settings(content: bytes) -> dict[str, Any]:
 
 def study_text(spec: Study) -> str:
     """The study file. TOML has no null, so a setting that may be None must default to None."""
-    return tomli_w.dumps(spec.model_dump(mode="json", exclude_none=True))
+    return tomli_w.dumps(as_settings(spec))
+
+
+def as_settings(spec: Spec) -> dict[str, Any]:
+    settings = spec.model_dump(mode="json", exclude_none=True)
+    return {key: value for key, value in settings.items() if value or key != "view"}

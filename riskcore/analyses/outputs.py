@@ -9,8 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from riskcore.analyses import TITLES, study_text
+from riskcore.analyses import TITLES
 from riskcore.analyses.folder import SUMMARY, WORKBOOK
+from riskcore.analyses.record import facts, study_file
 from riskcore.core.result import Result
 from riskcore.report.document import document_html, versions
 from riskcore.report.sheets import csv_text, workbook
@@ -21,7 +22,7 @@ def outputs(result: Result[Any]) -> dict[str, bytes]:
     own = getattr(_report(result), "files", None)
     texts = {
         "report.html": report_html(result),
-        "study.toml": study_text(result.spec),
+        "study.toml": study_file(result),
         **{f"{name}.csv": csv_text(table) for name, table in result.tables.items()},
         **(own(result) if own else {}),
     }
@@ -32,7 +33,7 @@ def outputs(result: Result[Any]) -> dict[str, bytes]:
 
 def report_html(result: Result[Any]) -> str:
     own, spec = _report(result), result.spec
-    parts = own.exhibits(result), own.methods(result), study_text(spec)
+    parts = own.exhibits(result), own.methods(result), study_file(result), facts(result)
     return document_html(TITLES[spec.analysis], result, *parts)
 
 

@@ -1,6 +1,6 @@
 """What an analysis hands back. Charts and reports are made from it alone."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -22,9 +22,15 @@ class Result(Generic[S]):
     summary: dict[str, Any] = field(default_factory=dict)  # plain values for summary.json
     notes: tuple[str, ...] = ()  # caveats, shown on the page and in the report
     data_sha256: str | None = None
+    asked: Study | None = None  # the spec as it was typed, with what was left open still open
 
     def __getitem__(self, table: str) -> pd.DataFrame:
         return self.tables[table]
+
+    def viewed(self, name: str, usual: T, options: Sequence[Any]) -> T:
+        """What the study chose to look at, if that is still among the options."""
+        chosen = (self.asked or self.spec).view.get(name)
+        return next((option for option in options if option == chosen), usual)
 
 
 @dataclass(frozen=True, eq=False)

@@ -52,6 +52,9 @@ class Spec(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 Resolved = TypeVar("Resolved", bound=Spec)
 
 
+Choice = bool | int | float | str | tuple[int, ...]
+
+
 class Study(Spec, frozen=True):
     """One analysis's whole question: the content of a study file."""
 
@@ -59,6 +62,12 @@ class Study(Spec, frozen=True):
     analysis: str
     seed: int = Field(
         default=1, ge=0, title="Random seed", description="The same seed gives the same numbers."
+    )
+    view: dict[str, Choice] = Field(
+        default={},
+        max_length=50,
+        title="View",
+        description="What a page and its report show. It changes no number.",
     )
 
 

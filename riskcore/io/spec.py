@@ -223,6 +223,12 @@ class CohortSpec(Spec, frozen=True):
         """The files of data, in the order in which they are read."""
         return list(dict.fromkeys(filter(None, [self.file, *self.more_files, self.visits_file])))
 
+    def events_in_words(self) -> tuple[str, str | None]:
+        """What marks the event in the file, and what marks a competing one if anything does."""
+        event = _marked(self.status, self.event_codes) or f"a time in {self.end_time}"
+        competing = _marked(self.competing_status or self.status, self.competing_codes)
+        return event, competing or (self.competing_time and f"a time in {self.competing_time}")
+
     def heading(self, name: str) -> str:
         """The column by which a name is found: for a mean of readings, the first of them."""
         return self.readings.get(name, (name,))[0]
@@ -357,3 +363,8 @@ def without_keys(message: str) -> str:
 def setting(key: str) -> str:
     """A setting as the page labels it and as a study file spells it."""
     return f'"{CohortSpec.model_fields[key].title}" ({key})'
+
+
+def _marked(column: str | None, codes: tuple[Code, ...]) -> str | None:
+    shown = sorted(code if isinstance(code, str) else f"{code:.12g}" for code in codes)
+    return f"{column} = {' or '.join(shown)}" if shown and column else None

@@ -17,7 +17,12 @@ LONGEST_TABLE = 200  # rows under a chart; the CSV files hold the rest
 
 
 def document_html(
-    title: str, result: Result[Any], exhibits: list[Exhibit], methods: dict[str, str], study: str
+    title: str,
+    result: Result[Any],
+    exhibits: list[Exhibit],
+    methods: dict[str, str],
+    study: str,
+    facts: dict[str, str],
 ) -> str:
     from jinja2 import Environment, FileSystemLoader
     from plotly.offline import get_plotlyjs
@@ -34,6 +39,7 @@ def document_html(
         exhibits=exhibits,
         methods=methods,
         study=study,
+        facts=facts,
         versions=versions(),
         today=date.today().isoformat(),
         longest_table=LONGEST_TABLE,

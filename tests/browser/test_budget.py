@@ -6,7 +6,8 @@ import zipfile
 import pandas as pd
 
 import riskcore
-from riskcore.analyses import parse_study, study_text
+from riskcore.analyses import parse_study
+from riskcore.analyses.record import study_file
 
 STUDY = """
 analysis = "budget"
@@ -59,7 +60,7 @@ def test_a_study_is_searched_opened_by_a_click_and_changed(tab):
     files = zipfile.ZipFile(io.BytesIO(tab.download("Everything, with CSV")))
     designs = pd.read_csv(files.open("designs.csv"))
     pd.testing.assert_series_equal(designs.estimate, expected["designs"].estimate)
-    assert files.read("study.toml").decode() == study_text(expected.spec)
+    assert files.read("study.toml").decode() == study_file(expected)
 
     frontier = tab.chart(0)[0]
     point = tab.page.locator(".js-plotly-plot .scatterlayer .trace").first.locator(".point").last
@@ -68,6 +69,7 @@ def test_a_study_is_searched_opened_by_a_click_and_changed(tab):
     tab.page.get_by_text("The design that you picked").wait_for()
     assert f"costs {frontier['x'][-1]:,.0f}" in tab.idle().text()
     assert tab.chart(1)[1]["x"] == [0, 2, 4]
+    assert b"The design that you picked" in tab.reload().download("Report")
 
     tab.fill("Budget", 1000)
     assert "buys no study" in tab.answer()

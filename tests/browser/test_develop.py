@@ -5,6 +5,7 @@ import re
 import tomllib
 
 import riskcore
+from riskcore.analyses.record import study_file
 from riskcore.models.equation import ModelFile
 from tests.support import ROOT
 
@@ -21,7 +22,7 @@ def test_a_study_file_gives_every_tab_and_a_model_that_loads_back(tab):
     tab.open("develop").open_study(STUDY)
     expected = riskcore.run(tomllib.loads(STUDY))
     assert tab.answer() == expected.answer
-    assert riskcore.analyses.parse_study(tab.download("Study file")) == expected.spec
+    assert tab.download("Study file").decode() == study_file(expected)
     assert "How often each predictor was chosen" in tab.text()
 
     assert "At a cut-off of 29%" in open_tab(tab, "Performance")
@@ -33,12 +34,16 @@ def test_a_study_file_gives_every_tab_and_a_model_that_loads_back(tab):
     assert "Risk along albumin" in tab.choose("Predictor to draw", "albumin").text()
     assert tab.click("Show who they are").errors() == []
 
+    report = tab.download("Report").decode()
+    assert "At a cut-off of 30%" in report and "Risk along albumin" in report
+
     assert "Nomogram" in open_tab(tab, "Use it")
     content = tab.download("Model file")
     assert json.loads(content) == expected.summary["model"]
     model = ModelFile.parse(content)
     person = {name: own.typical for name, own in model.inputs.items()} | {"bili": 8}
     assert f"{model.predict(person, 'f'):.1%}" in tab.fill("bili", 8).text()
+    assert f"{model.predict(person, 'f'):.1%}" in tab.reload().text()
     assert "must be above 0" in tab.fill("bili", 0).errors()[0]
     assert "Give a number for 'bili'" in tab.fill("bili", "").errors()[0]
     assert tab.fill("bili", 8).choose("edema", "0.5").errors() == []

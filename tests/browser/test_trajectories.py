@@ -58,6 +58,6 @@ def test_a_saved_forecast_moves_on_with_today(tab):
     asked = 'analysis = "next_visit"\nreplicates = 20\nbacktest = "none"\ntoday = 4\n[cohort]'
     tab.open("next_visit").open_study(asked + cohort.partition("\n[")[0]).open_study(saved())
     tab.fill("Today, in years since entry", 5)
-    study = tomllib.loads(saved())
+    study = tomllib.loads(saved())["used"]
     assert study["schedules"] == {"never": [], "now": [5], "in_1_year": [6]}
     assert study["evaluation"]["window"][0] == 5

@@ -1,5 +1,7 @@
 """A budget search's exhibits and methods."""
 
+from zlib import crc32
+
 import pandas as pd
 
 from riskcore.analyses.budget import charts
@@ -29,7 +31,18 @@ TIED = "A tied design cannot be told from the recommended one."
 
 
 def exhibits(result: Searched) -> list[Exhibit]:
-    return [frontier(result), design(result), *details(result)]
+    names = design_names(result)
+    picked = result.viewed("design", "", names)
+    other = picked and not result["designs"].recommended.iloc[names.index(picked)]
+    also = [design(result, names.index(picked))] if other else []
+    return [frontier(result), design(result), *also, *details(result)]
+
+
+def design_names(result: Searched) -> list[str]:
+    """What a view calls each row of the designs. A pick lapses when the question changes."""
+    question = crc32(result.spec.model_dump_json(exclude={"view"}).encode())
+    rows = result["designs"].itertuples()
+    return [f"{r.people} people at {r.schedule}; {r.markers}; {question:08x}" for r in rows]
 
 
 def details(result: Searched) -> list[Exhibit]:

@@ -18,7 +18,7 @@ USUAL_SCHEDULES: dict[str, ScheduleSpec] = {
     "every_other": "every_other",
     "all": "all",
 }
-PAPER = {
+PAPER: dict[str, dict[str, Any]] = {
     "model": {
         "kind": "time_dependent_cox",
         "time_scale": "age",

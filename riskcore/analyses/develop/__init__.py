@@ -6,7 +6,7 @@ from functools import partial
 from itertools import count
 from typing import TypeVar
 
-from riskcore.analyses.develop import external
+from riskcore.analyses.develop import external, on_demand
 from riskcore.analyses.develop.bootstrap import Resampled, Validation, control_variates, resample
 from riskcore.analyses.develop.development import develop
 from riskcore.analyses.develop.preparation import prepare
@@ -31,7 +31,9 @@ def steps(spec: DevelopSpec, data: Loaded | None) -> Iterator[Step[DevelopSpec]]
     share = 0.15 if bootstrap else 1.0
     yield Step(0.0, "Preparing the data")
     development = yield from _progress(develop(prepare(spec, data)), share)
-    yield Step(share, "Checking for overfitting" if bootstrap else "Done", development.result())
+    viewed = partial(on_demand.with_shapes_of, spec.view.get("curve"), data=data)
+    doing = "Checking for overfitting" if bootstrap else "Done"
+    yield Step(share, doing, viewed(development.result()))
     if not bootstrap:
         return
     wanted, builder = development.prepared.replicates, development.prepared.builder
@@ -43,7 +45,7 @@ def steps(spec: DevelopSpec, data: Loaded | None) -> Iterator[Step[DevelopSpec]]
             done += batch
             doing = f"Checking for overfitting: resample {len(done)} of {wanted}"
             yield Step(share + (0.99 - share) * len(done) / wanted, doing)
-    yield Step(1.0, "Done", development.result(Validation.of(done)))
+    yield Step(1.0, "Done", viewed(development.result(Validation.of(done))))
 
 
 def _progress(work: Generator[str, None, T], share: float) -> Generator[Step[DevelopSpec], None, T]:

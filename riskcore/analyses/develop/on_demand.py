@@ -1,18 +1,30 @@
 """What the page asks for on demand, about a result that it already has."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from riskcore.analyses.develop import diagnostics
 from riskcore.analyses.develop.preparation import prepare
 from riskcore.analyses.develop.spec import DevelopSpec
+from riskcore.core.result import Result
 from riskcore.io import Loaded
 from riskcore.models.equation import ModelFile
 
 
-def shapes_of(name: str, model: ModelFile, spec: DevelopSpec, data: Loaded) -> pd.DataFrame:
-    prepared = prepare(spec, data)
-    return diagnostics.shapes(prepared.builder, model.terms, name, name in prepared.columns.logged)
+def with_shapes_of(name: object, result: Result[DevelopSpec], data: Loaded) -> Result[DevelopSpec]:
+    """The result with another predictor's curves, which need no new model."""
+    table = result.tables.get("shapes")
+    if table is None or name not in result.summary["continuous"] or name == table.predictor.iloc[0]:
+        return result
+    name = str(name)
+    prepared, terms = (
+        prepare(result.spec, data),
+        ModelFile.model_validate(result.summary["model"]).terms,
+    )
+    table = diagnostics.shapes(prepared.builder, terms, name, name in prepared.columns.logged)
+    return replace(result, tables=result.tables | {"shapes": table})
 
 
 def most_influential(

@@ -1,7 +1,7 @@
 """What a model was built on, so that validating it on the wrong data does not pass unremarked."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -12,17 +12,9 @@ from riskcore.models.equation import Outcome
 
 
 def outcome_of(spec: CohortSpec, columns: Columns) -> Outcome:
-    event = _marked(spec.status, spec.event_codes) or f"a time in {spec.end_time}"
-    if not (columns.cohort.status == COMPETING).any():
-        return Outcome(event=event)
-    column = spec.competing_status or spec.status
-    competing = _marked(column, spec.competing_codes) or f"a time in {spec.competing_time}"
-    return Outcome(event=event, competing=competing)
-
-
-def _marked(column: str | None, codes: Sequence[int | float | str]) -> str | None:
-    shown = sorted(code if isinstance(code, str) else f"{code:.12g}" for code in codes)
-    return f"{column} = {' or '.join(shown)}" if shown else None
+    event, competing = spec.events_in_words()
+    competes = (columns.cohort.status == COMPETING).any()
+    return Outcome(event=event, competing=competing if competes else None)
 
 
 def fingerprint(columns: Columns, inputs: Iterable[str]) -> str:

@@ -27,7 +27,7 @@ BAND = "Intervals hold 95% of the futures that this study may see."
 
 
 def exhibits(result: Forecast) -> list[Exhibit]:
-    benefit = net_benefit(result, judged(result)[-1])
+    benefit = net_benefit(result, result.viewed("landmark", judged(result)[-1], judged(result)))
     return [*choices(result), *over_time(result), *benefit, *backtest(result), *checks(result)]
 
 

@@ -26,11 +26,13 @@ CEILING = "The ceiling knows every true value, with no error or delay."
 
 
 def exhibits(result: Simulated) -> list[Exhibit]:
+    landmarks = result.spec.evaluation.landmarks
+    landmark = result.viewed("landmark", usual_landmark(result.spec), landmarks)
     shown = [auc_over_time(result), gain_over_time(result), gains(result), timeline(result)]
     shown += [
         losses(result),
         *paired(result),
-        *net_benefit(result, usual_landmark(result.spec)),
+        *net_benefit(result, landmark),
     ]
     return shown + sensitivity(result)
 

@@ -79,7 +79,7 @@ class Desk:
         other = before and before.sha256 != loaded.sha256 and before.spec.markers != spec.markers
         if lost := self.awaited.get("source"):
             other = tuple((lost.confirmed or {}).get("markers", ())) != spec.markers
-        if other or (self.remembered and draft.found):
+        if other or (self.remembered and (draft.found or draft.is_example)):
             _clear_analyses()
         if draft is not self.source:
             self._stop_waiting(keep_aside=draft.is_example)

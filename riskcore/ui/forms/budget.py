@@ -10,7 +10,7 @@ from riskcore.analyses.simulate.spec import every
 from riskcore.simulate import Scenario
 from riskcore.ui import kit
 from riskcore.ui.forms.model import model_settings, prediction_settings
-from riskcore.ui.forms.scenario.controls import scenario_controls
+from riskcore.ui.forms.scenario.controls import scenario_controls, scenario_view
 
 _AIMS = {
     "auc": "AUC",
@@ -18,6 +18,7 @@ _AIMS = {
     "brier": "Brier score",
     "se": "Standard error of a log hazard ratio",
 }
+USUAL_TOTAL = 1_700_000
 _AMOUNT = {"format": "%.10g"}
 _PERCENT = {"step": 1.0, "format": "%.6g"}
 
@@ -29,7 +30,8 @@ def budget_form(loaded: BudgetSpec | None) -> BudgetSpec:
     costs, aim = folds.expander("More costs"), folds.expander("Aim and target")
     choices, prediction = folds.expander("What may vary"), folds.expander("Horizon and model")
     with money:
-        total = 1_700_000 if budget.total is None else budget.total
+        ignored = start.view.get("ignored_budget")
+        total = budget.total or (ignored if type(ignored) is float and ignored > 0 else USUAL_TOTAL)
         about = "The most that the study may be expected to cost, in any currency."
         chosen = {
             "total": kit.number(budget, "total", value=total, help=about, step=1e5, **_AMOUNT)
@@ -39,15 +41,19 @@ def budget_form(loaded: BudgetSpec | None) -> BudgetSpec:
             with column:
                 chosen[field] = kit.number(budget, field, step=10.0, **_AMOUNT)
     with front:
-        scenario = scenario_controls(loaded.scenario if loaded else None, folds)
+        scenario = scenario_controls(loaded, folds)
+    view = scenario_view() | {"ignored_budget": None}
     markers = [marker.name for marker in scenario.markers]
     with costs:
         chosen |= _more_costs(budget, markers)
     with aim:
         unlimited = kit.keep("budget.unlimited", budget.total is None)
         if st.toggle("Ignore the budget", help="Let a target decide, or nothing.", **unlimited):
+            view["ignored_budget"] = kit.unless_automatic(chosen["total"], None, USUAL_TOTAL)
             chosen["total"] = None
-        chosen |= _aim(budget, markers, start.evaluation.thresholds[0])
+        objective, kind = kit.choice(budget, "objective", _AIMS), _kind_of_target(start)
+        chosen |= _aim(budget, objective, kind, markers, start.evaluation.thresholds[0])
+        view["empty_target"] = kind if kind and not chosen[kind] else None
     with choices:
         chosen |= _choices(budget, scenario)
     with prediction:
@@ -65,7 +71,7 @@ def budget_form(loaded: BudgetSpec | None) -> BudgetSpec:
             "seed": kit.number(start, "seed"),
         }
     return kit.revised(
-        start,
+        kit.noted(start, **view),
         scenario=scenario,
         budget=kit.revised(budget, **chosen),
         evaluation=kit.revised(start.evaluation, **evaluation),
@@ -97,14 +103,20 @@ def _more_costs(budget: Budget, markers: list[str]) -> dict[str, Any]:
     }
 
 
-def _aim(budget: Budget, markers: list[str], threshold: float) -> dict[str, Any]:
-    objective = kit.choice(budget, "objective", _AIMS)
-    chosen = {"objective": objective, "target": None, "target_gain": None}
+def _kind_of_target(start: BudgetSpec) -> str:
     kinds = {"": "None", "target_gain": "A gain over baseline only", "target": "A level to reach"}
-    given = next((kind for kind in kinds if kind and getattr(budget, kind)), "")
+    given = next((kind for kind in kinds if kind and getattr(start.budget, kind)), "")
     about = "Also find the cheapest design that reaches it."
-    if kind := kit.choice(budget, "target", kinds, value=given, help=about):
-        own = kind == given and objective == budget.objective  # else it is in other units
+    first = given or start.view.get("empty_target", "")
+    return kit.choice(start.budget, "target", kinds, value=first, help=about)
+
+
+def _aim(
+    budget: Budget, objective: str, kind: str, markers: list[str], threshold: float
+) -> dict[str, Any]:
+    chosen: dict[str, Any] = {"objective": objective, "target": None, "target_gain": None}
+    if kind:
+        own = objective == budget.objective  # else it is in other units
         chosen[kind] = kit.number(
             budget,
             kind,
@@ -116,9 +128,11 @@ def _aim(budget: Budget, markers: list[str], threshold: float) -> dict[str, Any]
             placeholder="Type a number",
         )
     start = budget.model_copy(update={"threshold": budget.threshold or threshold})
+    risk = _percent(start, "threshold", "Decision threshold, %", 0.1, 99)
+    marker = kit.choice(budget, "marker", markers) if markers[1:] else None
     return chosen | {
-        "threshold": _percent(start, "threshold", "Decision threshold, %", 0.1, 99),
-        "marker": kit.choice(budget, "marker", markers) if markers[1:] else None,
+        "threshold": kit.unless_automatic(risk, budget.threshold, threshold),
+        "marker": kit.unless_automatic(marker, budget.marker, markers[0]),
         "power": _percent(budget, "power", "Chance of showing the gain, %", 50, 99),
         "interval_width": kit.number(budget, "interval_width", min_value=0.0001, step=0.005),
     }

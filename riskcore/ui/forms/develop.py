@@ -49,14 +49,8 @@ def settings(start: DevelopSpec, data: Loaded) -> DevelopSpec | None:
     return _saved_model(start) if validating else _new_model(start, data)
 
 
-def _held(key: str, start: Any) -> Any:
-    """State without a widget, which a study file resets as it does the controls."""
-    kit.keep(key, start)
-    return st.session_state[key]
-
-
 def _saved_model(start: DevelopSpec) -> DevelopSpec | None:
-    _held("develop.saved", start.saved_model)
+    kit.held("develop.saved", start.saved_model)
     file = st.file_uploader(
         "Model file",
         type="json",
@@ -184,7 +178,7 @@ def _added_value(
 
 
 def _transforms(start: Mapping[str, Transform], columns: Columns) -> dict[str, Transform]:
-    held = _held("develop.transforms", _as_json(start))
+    held = kit.held("develop.transforms", _as_json(start))
     made = {name: Transform.model_validate_json(own) for name, own in held}
     for name, transform in made.items():
         st.text(f"{name} = {transform.describe()}")

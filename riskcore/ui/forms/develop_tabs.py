@@ -1,6 +1,7 @@
 """The detail of "Build a model". Only the open tab is drawn."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import streamlit as st
 
@@ -12,6 +13,19 @@ from riskcore.io import Loaded
 from riskcore.models.equation import EVERYONE, ModelFile
 from riskcore.report.exhibit import Exhibit
 from riskcore.ui import kit
+
+
+def _drawn(result: Developed) -> dict[str, Any]:
+    return kit.view("curve", result.spec.model.shape_of, result.summary["continuous"].__contains__)
+
+
+def as_viewed(result: Developed, data: Loaded) -> Developed:
+    """With the curves of the predictor that was chosen, for the page and the report alike."""
+    if "shapes" not in result.tables:
+        return result
+    name = st.session_state[_drawn(result)["key"]]
+    with st.spinner("Fitting the curves"):
+        return on_demand.with_shapes_of(name, result, data)
 
 
 def show_tabs(result: Developed, data: Loaded) -> None:
@@ -26,7 +40,7 @@ def show_tabs(result: Developed, data: Loaded) -> None:
         ("Data", built, lambda: _all(building.candidates(result))),
     ]
     offered = {name: draw for name, applies, draw in every if applies}
-    tabs = kit.tabs(list(offered), "develop.tab")
+    tabs = kit.tabs(list(offered))
     for tab, draw in zip(tabs, offered.values(), strict=True):
         if tab.open:
             with tab:
@@ -55,7 +69,11 @@ def _performance(result: Developed) -> None:
         max_value=top,
         step=0.01 if top <= 1 else 0.1 if top <= 25 else 0.5,
         format="%g%%",
-        **kit.keep(f"develop.cutoff.{top}", min(round(100 * usual, 2), top)),
+        **kit.view(
+            "cutoff_percent",
+            min(round(100 * usual, 2), top),
+            lambda percent: isinstance(percent, float) and 0 <= percent <= top,
+        ),
     )
     kit.show(performance.at_cutoff(result, cutoff / 100))
     kit.show(performance.net_benefit(result))
@@ -134,13 +152,8 @@ def _closer_look(result: Developed, data: Loaded) -> None:
     model, spec = model_of(result), result.spec
     if "shapes" in result.tables:
         names = result.summary["continuous"]
-        kept = kit.keep(f"develop.shape_of.{names}", spec.model.shape_of)
-        name = st.selectbox("Predictor to draw", names, **kept)
-        table = result["shapes"]
-        if name != spec.model.shape_of:
-            with st.spinner("Fitting the curves"):
-                table = on_demand.shapes_of(name, model, spec, data)
-        kit.show(building.shape(result, table))
+        st.selectbox("Predictor to draw", names, **_drawn(result))
+        kit.show(building.shape(result, result["shapes"]))
     _all(building.influence(result))
     if model.effects and st.toggle("Show who they are", help="On screen only, never in a report."):
         st.dataframe(on_demand.most_influential(model, spec, data), hide_index=True)

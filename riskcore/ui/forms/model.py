@@ -23,8 +23,10 @@ _SHAPES = {
 }
 
 
-def model_settings(start: ModelSpec) -> ModelSpec:
+def model_settings(start: ModelSpec, usual_scale: bool = True) -> ModelSpec:
     scales = {None: "Usual for the model", "follow_up": "Time since entry", "age": "Age"}
+    if not usual_scale:
+        del scales[None]
     chosen = {
         "kind": kit.choice(start, "kind", {k: _capital(m.label) for k, m in catalog().items()}),
         "time_scale": kit.choice(start, "time_scale", {k or "": v for k, v in scales.items()})
@@ -48,10 +50,9 @@ def evaluation_settings(
     chosen |= prediction_settings(start)
     if "validation" not in without:
         options = {kind: VALIDATIONS[kind] for kind in kinds}
-        chosen["validation"] = kit.choice(
-            start, "validation", options, value=start.validation or usual
-        )
-        if chosen["validation"] == "cross_validation":
+        validation = kit.choice(start, "validation", options, value=start.validation or usual)
+        chosen["validation"] = kit.unless_automatic(validation, start.validation, usual)
+        if validation == "cross_validation":
             chosen["folds"] = kit.number(start, "folds")
             chosen["repeats"] = kit.number(start, "repeats", placeholder="Automatic")
     if "thresholds" not in without:

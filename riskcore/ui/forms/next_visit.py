@@ -16,7 +16,6 @@ from riskcore.analyses.next_visit.plan import (
 )
 from riskcore.analyses.next_visit.spec import Planned
 from riskcore.analyses.trajectories.subject import followable
-from riskcore.core.cohort import Cohort
 from riskcore.core.spec import PER_YEAR, duration, natural_unit
 from riskcore.io import Loaded
 from riskcore.schedules.schedule import label
@@ -28,13 +27,12 @@ WAITS = (0, 1, 2, 3, 4, 5, 6, 8, 10)  # in the cohort's natural unit
 
 def next_visit_form(start: NextVisitSpec, data: Loaded) -> NextVisitSpec:
     cohort, markers = data.cohort, followable(data.cohort)
-    today = kit.number(
-        start, "today", value=start.today or default_today(cohort), step=0.5, min_value=0.001
-    )
-    start = _moved_to(today, start, cohort)
+    usual = default_today(cohort)
+    today = kit.number(start, "today", value=start.today or usual, step=0.5, min_value=0.001)
+    start = _moved_to(today, start, start.today or usual)
     gap = usual_gap(as_of(cohort, today, start.waves))
     asked = {
-        "today": today,
+        "today": kit.unless_automatic(today, start.today, usual),
         "schedules": _schedules(start, today, gap),
         "leave_out": kit.choices(start, "leave_out", markers, placeholder="Nothing"),
     }
@@ -82,26 +80,19 @@ def next_visit_form(start: NextVisitSpec, data: Loaded) -> NextVisitSpec:
     return kit.revised(start, cohort=data.spec, **asked)
 
 
-def _moved_to(today: float, study: NextVisitSpec, cohort: Cohort) -> NextVisitSpec:
+def _moved_to(today: float, study: NextVisitSpec, then: float) -> NextVisitSpec:
     """A saved study spells out what it counted from its own today. That must move along."""
-    then = study.today
-    if then is None or then == today:
+    if then == today:
         return study
     schedules = dict(study.schedules or {})
     for name, times in schedules.items():
         every = [t for own in times.values() for t in own] if isinstance(times, dict) else times
         if len(every) == 1 and visit_choice(then, every[0] - then) == {name: times}:
             schedules[name] = visit_choice(today, every[0] - then)[name]
-    automatic = study.evaluation.model_copy(update={"window": None})
-    gap = usual_gap(as_of(cohort, then, study.waves))
-    moves = resolved_evaluation(automatic, then, gap).window == study.evaluation.window
-    evaluation = automatic if moves else study.evaluation
-    return study.model_copy(
-        update={"schedules": schedules, "waves": None, "evaluation": evaluation}
-    )
+    return study.model_copy(update={"schedules": schedules or None, "waves": None})
 
 
-def _schedules(start: NextVisitSpec, today: float, gap: float) -> dict[str, Planned]:
+def _schedules(start: NextVisitSpec, today: float, gap: float) -> dict[str, Planned] | None:
     """A study file's own schedules are offered beside single visits after round waits."""
     given = start.schedules or default_schedules(today, gap)
     offered: dict[str, Planned] = {}
@@ -117,7 +108,8 @@ def _schedules(start: NextVisitSpec, today: float, gap: float) -> dict[str, Plan
         stays=True,
     )
     never = {name: times for name, times in given.items() if not times} or {"never": ()}
-    return never | {name: offered[name] for name in chosen}
+    schedules = never | {name: offered[name] for name in chosen}
+    return None if start.schedules is None and [*schedules] == [*given] else schedules
 
 
 def _by_marker(

@@ -1,8 +1,27 @@
-"""Controls that ask whom to remeasure."""
+"""What the pages' schedule controls share, such as asking whom to remeasure."""
 
 from riskcore.schedules.rules import WHOM
 from riskcore.schedules.schedule import Remeasure, ScheduleSpec, Visits
 from riskcore.ui import kit
+
+
+def as_saved(
+    schedules: dict[str, ScheduleSpec], given: dict[str, ScheduleSpec]
+) -> dict[str, ScheduleSpec]:
+    """In the order of their study file: their own, or a new one's, which has tables last."""
+    if schedules == given:
+        return given
+    return dict(sorted(schedules.items(), key=lambda own: isinstance(own[1], dict | Remeasure)))
+
+
+def following(schedule: ScheduleSpec, threshold: float, horizon: float) -> ScheduleSpec:
+    """A rule that has its study's own threshold and horizon goes on following those controls."""
+    if isinstance(schedule, Remeasure) and (schedule.threshold, schedule.horizon) == (
+        threshold,
+        horizon,
+    ):
+        return schedule.model_copy(update={"threshold": None, "horizon": None})
+    return schedule
 
 
 def whom_to_remeasure(

@@ -1,6 +1,7 @@
 """What goes into a page as a study file, and what the planner takes away from it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar, cast
 
@@ -8,10 +9,11 @@ import streamlit as st
 
 from riskcore import analyses
 from riskcore.analyses.outputs import archive, report_html, result_workbook
+from riskcore.analyses.record import study_file
 from riskcore.core.result import Result
 from riskcore.core.spec import Study
 from riskcore.errors import RiskcoreError, SpecError
-from riskcore.ui.cohort.desk import adopt
+from riskcore.ui.cohort.desk import Desk, adopt
 from riskcore.ui.kit import links, session
 from riskcore.ui.kit.text import plain
 
@@ -56,19 +58,23 @@ def notes_and_downloads(result: Result[Any]) -> None:
         st.markdown("\n".join(f"- {plain(note)}" for note in result.notes))
     st.header("Take it with you", anchor=False)
     state = session.current()
-    asked = state.asked[result.spec.analysis]
+    state.read_controls()
+    page, analysis = state.page, result.spec.analysis
+    answered = state.asked[analysis]
+    result = replace(result, asked=(asked := _as_on_screen(state, page, answered)))
 
-    def study_file() -> str:
+    def latest_study() -> str:
         """Pressed during a recalculation, it gives the settings that are on screen by now."""
-        latest = state.asked[asked.analysis]
-        return analyses.study_text(result.spec if latest == asked else latest)
+        if (latest := state.asked[analysis]) == answered:
+            return study_file(result)
+        return analyses.study_text(_as_on_screen(state, page, latest))
 
     # Made on the click: content given beforehand would sit at an address that needs no sign-in.
     downloads: list[tuple[str, Callable[[], str | bytes], str, str]] = [
         ("Report", partial(report_html, result), "report.html", "text/html"),
         ("Excel workbook", partial(result_workbook, result), "tables.xlsx", EXCEL),
         ("Everything, with CSV", partial(archive, result), "results.zip", "application/zip"),
-        ("Study file", study_file, "study.toml", "application/toml"),
+        ("Study file", latest_study, "study.toml", "application/toml"),
     ]
     with st.container(horizontal=True):
         for label, make, name, kind in downloads:
@@ -83,11 +89,19 @@ def notes_and_downloads(result: Result[Any]) -> None:
                 icon=":material/download:",
             )
         if not hasattr(result.spec, "cohort"):
-            _share(result.spec)
+            _share(asked)
     st.caption(
         "The report opens offline, prints, and has a methods paragraph for your protocol. "
         "The study file holds these settings: open it here later to get the same numbers."
     )
+
+
+def _as_on_screen(state: session.Session, page: str, spec: Study) -> Study:
+    """With the views that were chosen, and with waves only if they were typed."""
+    changes: dict[str, Any] = {"view": spec.view | state.view(page)}
+    if (source := getattr(spec, "cohort", None)) and (roles := state.part(Desk).spec):
+        changes["cohort"] = source.model_copy(update={"waves": roles.waves})
+    return spec.model_copy(update=changes)
 
 
 def _share(spec: Study) -> None:

@@ -1,6 +1,20 @@
 """The kit that pages are made of."""
 
-from riskcore.ui.kit.controls import choice, choices, keep, number, revised, slider, tabs, toggle
+from riskcore.ui.kit.controls import (
+    choice,
+    choices,
+    held,
+    keep,
+    noted,
+    number,
+    revised,
+    slider,
+    switch,
+    tabs,
+    toggle,
+    unless_automatic,
+    view,
+)
 from riskcore.ui.kit.exhibits import show
 from riskcore.ui.kit.refining import refine
 from riskcore.ui.kit.text import answer, plain, problem, start_page
@@ -9,7 +23,9 @@ __all__ = [
     "answer",
     "choice",
     "choices",
+    "held",
     "keep",
+    "noted",
     "number",
     "plain",
     "problem",
@@ -18,6 +34,9 @@ __all__ = [
     "show",
     "slider",
     "start_page",
+    "switch",
     "tabs",
     "toggle",
+    "unless_automatic",
+    "view",
 ]

@@ -13,11 +13,12 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import streamlit as st
 from pydantic_core import PydanticUndefined
 
-from riskcore.core.spec import Spec
+from riskcore.core.spec import Spec, Study
 from riskcore.ui.kit import session
 from riskcore.ui.kit.text import plain
 
 S = TypeVar("S", bound=Spec)
+T = TypeVar("T", bound=Study)
 Source = Spec | type[Spec]
 Options = Sequence[Any] | Mapping[Any, str]  # a mapping gives each option its label
 NONE = "\0none"
@@ -49,12 +50,42 @@ def keep(key: str, start: Any, stays: bool = False, *, personal: bool = False) -
     return {"key": key, "persist_state": "session"}
 
 
-def tabs(names: Sequence[str], key: str) -> Sequence[Any]:
-    """Tabs that know which is open."""
-    keep(key, names[0])
-    if st.session_state[key] not in names:
-        st.session_state[key] = names[0]
-    return st.tabs(names, key=key, on_change="rerun")
+def view(name: str, usual: Any, allows: Callable[[Any], bool]) -> dict[str, Any]:
+    """As `keep`, for a choice of what to look at. Study files and reports carry it along."""
+    state = session.current()
+    saved = state.studies[state.page].view.get(name) if state.page in state.studies else None
+    start = saved if saved is not None and allows(saved) else usual
+    kept = keep(state.view_key(name), start, stays=True)
+    if not allows(st.session_state[kept["key"]]):
+        st.session_state[kept["key"]] = start
+    return kept
+
+
+def switch(name: str) -> dict[str, Any]:
+    """A view that is on or off."""
+    return view(name, False, lambda value: isinstance(value, bool))
+
+
+def tabs(names: Sequence[str]) -> Sequence[Any]:
+    """A page's tabs, which know which of them is open."""
+    return st.tabs(names, key=view("tab", names[0], names.__contains__)["key"], on_change="rerun")
+
+
+def held(key: str, start: Any) -> Any:
+    """State without a widget, which is kept and reset as the controls are."""
+    keep(key, start)
+    return st.session_state[key]
+
+
+def noted(study: T, **entries: Any) -> T:
+    """With settings of controls that its keys cannot tell. None takes an entry out."""
+    entries = study.view | entries
+    return revised(study, view={name: own for name, own in entries.items() if own is not None})
+
+
+def unless_automatic(chosen: Any, typed: Any, automatic: Any) -> Any:
+    """A control that shows its automatic value, and is left there, stays automatic."""
+    return None if typed is None and chosen == automatic else chosen
 
 
 def slider(source: Source, field: str, **overrides: Any) -> Any:

@@ -87,7 +87,7 @@ def refine(
 def _find(spec: Study, data: "Loaded | None", steps: Callable[..., Iterator[Step[Any]]]) -> Run:
     source = (data.sha256, data.spec.model_dump_json()) if data else None
     kind = steps.__module__, steps.__qualname__, spec.analysis
-    question = kind, spec.model_dump_json(), source
+    question = kind, spec.model_dump_json(exclude={"view"}), source
     runs = session.current().runs
     run = runs.pop(question, None)
     if run is None or run.broken:

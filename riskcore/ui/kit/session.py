@@ -59,6 +59,15 @@ class Session:
         """These controls take their starting value again, whatever was chosen in them."""
         self.controls = {key: own for key, own in list(self.controls.items()) if not which(key)}
 
+    def view_key(self, name: str) -> str:
+        return f"{self.page}.view.{name}"
+
+    def view(self, page: str) -> dict[str, Any]:
+        """What the user has chosen to look at on a page, in its closed tabs too."""
+        prefix = f"{page}.view."
+        own = {k: c for k, c in list(self.controls.items()) if k.startswith(prefix)}
+        return {k.removeprefix(prefix): c.value for k, c in own.items() if c.value != c.start}
+
     def read_controls(self) -> None:
         for key in list(self.kept):
             if (control := self.controls.get(key)) and key in st.session_state:

@@ -9,8 +9,8 @@ __all__ = ["exhibits", "methods"]
 
 
 def exhibits(result: Compared) -> list[Exhibit]:
-    view = View.usual(result)
-    shown = [scores.auc_over_time(view), scores.losses(view), scores.timeline(view)]
+    usual, view = View.usual(result), View.chosen(result)
+    shown = [scores.auc_over_time(usual), scores.losses(usual), scores.timeline(usual)]
     for part in (
         scores.verdict,
         scores.net_benefit,

@@ -1,6 +1,7 @@
 """A comparison's result, with the landmark and the pair of schedules being looked at."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from riskcore.report.scores import ScoreExhibits
 from riskcore.schedules.schedule import quoted
 
 Compared = Result[ResolvedCompareSpec]
+CHOICES = "landmark", "reference", "schedule"
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +26,20 @@ class View:
     @classmethod
     def usual(cls, result: Compared) -> "View":
         """The dearest schedule against the reference, late enough for the two to have parted."""
-        table = result["landmarks"]
-        times = [*table.landmark[table.reason_if_blank == ""]] or [*table.landmark]
+        times = _scored(result)
         cheapest, dearest = result.summary["cheapest_and_dearest"]
         reference = result.summary["reference"]
         usable = reference in result.spec.schedules and reference != dearest
         return cls(result, times[len(times) * 2 // 3], reference if usable else cheapest, dearest)
+
+    @classmethod
+    def chosen(cls, result: Compared) -> "View":
+        usual = cls.usual(result)
+        own = {n: result.viewed(n, getattr(usual, n), usual.options(n)) for n in CHOICES}
+        return replace(usual, **own)
+
+    def options(self, choice: str) -> list[Any]:
+        return _scored(self.result) if choice == "landmark" else self.names
 
     @property
     def names(self) -> list[str]:
@@ -58,6 +68,11 @@ class View:
     def has(self, table: str) -> bool:
         """False while the analysis has not got that far, or where there is nothing to show."""
         return table in self.result.tables and not self.result[table].empty
+
+
+def _scored(result: Compared) -> list[float]:
+    table = result["landmarks"]
+    return [*table.landmark[table.reason_if_blank == ""]] or [*table.landmark]
 
 
 def in_natural_unit(years: pd.Series, title: str) -> dict[str, pd.Series]:

@@ -13,7 +13,7 @@ def exhibits(result: Developed) -> list[Exhibit]:
         performance.roc(result),
         performance.calibration(result),
         performance.summary(result),
-        performance.at_cutoff(result, performance.usual_cutoff(result)),
+        performance.at_cutoff(result, performance.chosen_cutoff(result)),
         performance.net_benefit(result),
         *performance.by_study(result),
         *performance.over_time(result),

@@ -90,6 +90,11 @@ def usual_cutoff(result: Developed) -> float:
     return float(grid[(grid - float(f"{result.summary['observed_risk']:.2g}")).abs().idxmin()])
 
 
+def chosen_cutoff(result: Developed) -> float:
+    percent = (result.asked or result.spec).view.get("cutoff_percent")
+    return percent / 100 if isinstance(percent, int | float) else usual_cutoff(result)
+
+
 def at_cutoff(result: Developed, cutoff: float) -> Exhibit:
     table = result["cutoffs"]
     row = table.loc[(table.cutoff - cutoff).abs().idxmin()]

@@ -5,6 +5,8 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from riskcore.analyses.budget.spec import BudgetSpec
+from riskcore.analyses.simulate.spec import SimulationSpec
 from riskcore.core.cohort import EVENT
 from riskcore.simulate import Marker, Scenario
 from riskcore.simulate.presets import PRESETS
@@ -22,17 +24,21 @@ ORIGINS = {FILE: "From your study file", COHORT: "From your cohort"}
 
 
 def scenario_controls(
-    loaded: Scenario | None = None, folds: DeltaGenerator | None = None
+    loaded: SimulationSpec | BudgetSpec | None = None, folds: DeltaGenerator | None = None
 ) -> Scenario:
     """Draw the presets and the main sliders here, and all other assumptions in `folds`.
 
-    `loaded` is the scenario of the study file opened on this page, if any. Whatever the user
+    `loaded` is the study file opened on this page, if any. Whatever the user
     sets is there again on the next page that calls this.
     """
     draft, page = current_draft(), session.current().page
     if loaded is not None and draft.loaded.get(page) != (number := session.current().loads[page]):
         draft.loaded[page] = number
-        draft.restart(loaded, FILE)
+        names = [marker.name for marker in loaded.scenario.markers]
+        moved = getattr(loaded, "sensitivity", None) or loaded.view.get("marker")
+        origin = str(loaded.view.get("preset"))
+        index = names.index(str(moved)) if moved in names else 0
+        draft.restart(loaded.scenario, origin if origin in PRESETS else FILE, index)
     elif draft.page != page:
         draft.restart(draft.current, marker=draft.marker)
     draft.page = page
@@ -59,6 +65,15 @@ def scenario_controls(
     world_of(scenario)  # refuses correlations that cannot hold
     draft.current = scenario
     return scenario
+
+
+def scenario_view() -> dict[str, Any]:
+    """For `kit.noted`: where the controls stand, beyond the scenario itself."""
+    draft = current_draft()
+    return {
+        "preset": draft.origin if draft.origin in PRESETS else None,
+        "marker": draft.current.markers[draft.marker].name if draft.marker else None,
+    }
 
 
 def _same_level(scenario: Scenario, start: Scenario, risk: float) -> bool:
@@ -100,7 +115,8 @@ def _origin(draft: Draft) -> None:
 
 def _sliders(draft: Draft) -> tuple[dict[str, Any], int]:
     marker, people = draft.start.markers[draft.marker], draft.start.people
-    unit = "per SD" if marker.prevalence is None else "for yes against no"
+    binary = kit.held(draft.key("binary"), marker.prevalence is not None)  # asked further down
+    unit = "for yes against no" if binary else "per SD"
     most = min(max(3, round(1.4 * marker.hazard_ratio)), 20)
     settings = {
         "correlation": details.slider(draft, marker, "correlation", 0, 1, 0.01, format="%.2f"),
