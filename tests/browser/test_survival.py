@@ -82,7 +82,7 @@ def test_a_plan_and_half_given_roles_outlast_every_mishap(new_tab, tmp_path):
 
         offline(plan), offline(roles)
         with dashboard(tmp_path / "log", **settings) as server:
-            assert seen(back_online(plan)) == before[0]
+            assert seen(back_online(plan)) == before[0] and "connection is back" in plan.text()
             goes_on_planning(plan)
             assert LOST in back_online(roles).text()
             roles.upload("secret.csv", pbc_file(200), label="Data file")

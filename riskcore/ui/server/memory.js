@@ -22,12 +22,12 @@ function memory(slot) {
     return valid ? { sealed: own.sealed, how: "same tab" } : { sealed: "", how: "cleared" };
   };
   const voidOwn = () => read(sessionStorage, slot)?.sealed && write(sessionStorage, {});
-  let [kept, forgotten] = [];
+  let [kept, forgotten, reconnected] = [];
 
   const own = {
     answer() {
       try {
-        own.send(recall());
+        own.send({ ...recall(), reconnected });
       } catch {
         own.send({ sealed: "", how: "no storage" });
       }
@@ -56,9 +56,10 @@ function memory(slot) {
 
   // Streamlit reconnects without running the page, whose buttons the server may no longer know.
   const app = document.querySelector('[data-testid="stApp"]');
-  new MutationObserver(
-    () => app.dataset.testConnectionState === "CONNECTED" && own.answer(),
-  ).observe(app, { attributeFilter: ["data-test-connection-state"] });
+  new MutationObserver(() => {
+    reconnected = true;
+    if (app.dataset.testConnectionState === "CONNECTED") own.answer();
+  }).observe(app, { attributeFilter: ["data-test-connection-state"] });
   return own;
 }
 

@@ -84,6 +84,10 @@ def _meet(owner: Owner) -> None:
     if not isinstance(answer, dict):
         st.stop()
     _resume(owner, str(answer.get("sealed")), str(answer.get("how")))
+    if answer.get("reconnected"):
+        session.current().losses.append(
+            "The connection is back. If you changed something just as it went, change it again."
+        )
 
 
 def _resume(owner: Owner, sealed: str, how: str) -> None:
