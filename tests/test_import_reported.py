@@ -9,7 +9,7 @@ from riskcore.errors import CohortError
 from riskcore.io import CohortSpec, load
 from riskcore.io.loading import read_files
 from tests.cohort_files import as_suggested
-from tests.support import shared
+from tests.support import shared, shared_files
 
 
 def study(folder, name="study.toml", **changes):
@@ -18,7 +18,7 @@ def study(folder, name="study.toml", **changes):
 
 
 def opened(folder, pattern):
-    return read_files(sorted(shared(f"faults/files/{folder}").glob(pattern)))
+    return read_files(shared_files(f"faults/files/{folder}/{pattern}"))
 
 
 def counts(data):
