@@ -16,6 +16,7 @@ from riskcore.core.arrays import Bools, Floats, Ints
 from riskcore.core.cohort import SAME_TIME
 from riskcore.evaluation.evidence import HALF_ROWS, WINDOW, Evidence
 from riskcore.evaluation.window import HALVES
+from riskcore.metrics.influence import Z95
 
 FEWEST_EVENTS = 20  # over the window
 FEW_ATTENDED = 0.5
@@ -172,7 +173,7 @@ class Verdict:
             for rival in (rival for rival in self.by_cost if cost[rival] > cost[s]):
                 lost, whole = lead[at, s, rival], benefit.mean[at, rival]
                 much = max(MUCH_BENEFIT[0] * whole, MUCH_BENEFIT[1])
-                if lost > max(1.96 * se[at, s, rival], much) and whole > 0:
+                if lost > max(Z95 * se[at, s, rival], much) and whole > 0:
                     found.append(LostBenefit(threshold, rival, float(lost), float(lost / whole)))
         return max(found, key=lambda lost: lost.share, default=None)
 
